@@ -40,6 +40,13 @@ def engine():
 
 
 @pytest.fixture(scope="session")
+def slurm():
+    """The Slurm that ``SLURM_CONF`` leads to may be used."""
+    if not os.environ.get("HARNESS_TEST_SLURM"):
+        pytest.skip("HARNESS_TEST_SLURM is not set")
+
+
+@pytest.fixture(scope="session")
 def test_data():
     """The folder of third-party data."""
     if not os.environ.get("HARNESS_TEST_DATA"):
