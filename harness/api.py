@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from harness.cache.use import using_cache
 from harness.errors import HarnessError
 from harness.evaluate import evaluate as evaluate_results
 from harness.evaluate.evaluation import Evaluation
@@ -68,7 +69,8 @@ def score(
         list(map(Path, _listed(models))), _path(fasta), chain, _path(template), _path(msa), _path(profile)
     )
     request = Request(find_registry(_path(registry)), (), [method], runtime, fetch, jobs)
-    ranking = rank_models(inputs, request, needs_local=per_residue)
+    with using_cache():
+        ranking = rank_models(inputs, request, needs_local=per_residue)
     _warn(ranking.failures)
     return ranking.residues if per_residue else ranking.table
 
@@ -89,7 +91,8 @@ def run(
     request = Request(
         find_registry(_path(registry)), _listed(datasets), _listed(methods), runtime, fetch, jobs
     )
-    evaluation, failures = main_job(request, protocol, _listed(label), _path(out))
+    with using_cache():
+        evaluation, failures = main_job(request, protocol, _listed(label), _path(out))
     if evaluation is None:
         raise HarnessError("\n".join(failures))
     _warn(failures)

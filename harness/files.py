@@ -5,14 +5,19 @@ import json
 import os
 import re
 import shutil
-import uuid
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from harness.cache.owners import owned_name
 from harness.paths import cache_folder
 
 _LARGE_FILE = 2**26
+_WORTH_REMEMBERING = 2**22
+_SETTLED_SECONDS = 3
+"""A file that changed more lately could change again within one tick of the file system's clock."""
 
 
 def digest(*parts: object) -> str:
@@ -29,21 +34,73 @@ def file_digest(path: Path) -> str:
 def tree_digest(path: Path) -> str:
     """SHA-256 of a file, or of the names and contents of the files under a folder."""
     if not path.is_dir():
-        return _remembered_digest(path)
+        return file_digests([path])[0]
     files = sorted(file for file in path.rglob("*") if file.is_file())
-    return digest([(file.relative_to(path).as_posix(), _remembered_digest(file)) for file in files])
+    names = (file.relative_to(path).as_posix() for file in files)
+    return digest(list(zip(names, file_digests(files), strict=True)))
 
 
-def _remembered_digest(path: Path) -> str:
-    """A database or weights file is read again only after the file system has seen it change."""
-    stat = path.stat()
-    if stat.st_size < _LARGE_FILE:
-        return file_digest(path)
-    identity = digest(str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    note = cache_folder() / "digests" / identity
-    if not note.exists():
-        write_atomic(note, file_digest(path).encode())
-    return note.read_text()
+def file_digests(paths: Sequence[Path]) -> list[str]:
+    """SHA-256 of each. Much data is read again only after the file system has seen it change."""
+    stats = {path: _fresh_stat(path) for path in paths}
+    groups = [[path] for path, stat in stats.items() if stat.st_size >= _LARGE_FILE]
+    groups.append([path for path, stat in stats.items() if stat.st_size < _LARGE_FILE])
+    found: dict[Path, str] = {}
+    for group in groups:
+        found.update(zip(group, _remembered({path: stats[path] for path in group}), strict=True))
+    return [found[path] for path in paths]
+
+
+def forget_digests() -> None:
+    """For when a file has turned out to differ from its remembered checksum."""
+    discard(cache_folder() / "digests")
+
+
+def _fresh_stat(path: Path) -> os.stat_result:
+    """NFS answers ``stat`` from memory for up to a minute, but asks the server when a file is opened."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.fstat(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remembered(stats: dict[Path, os.stat_result]) -> list[str]:
+    settled = all(stat.st_ctime < time.time() - _SETTLED_SECONDS for stat in stats.values())
+    if not settled or sum(stat.st_size for stat in stats.values()) < _WORTH_REMEMBERING:
+        return list(map(file_digest, stats))
+    seen = [(str(path), s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats.items()]
+    note = cache_folder() / "digests" / digest(seen)
+    found: list[str] | None = read_note(note)
+    if found is None:
+        found = list(map(file_digest, stats))
+        with suppress(OSError):
+            write_note(note, found)
+    return found
+
+
+def write_note(path: Path, value: object) -> None:
+    """Store a value that JSON can hold, under a checksum of it and of the file's name."""
+    text = json.dumps(value)
+    write_atomic(path, f"{digest(path.name, text)}\n{text}".encode())
+
+
+def read_note(path: Path) -> Any:
+    """What ``write_note`` stored, or None if it is missing or has changed."""
+    try:
+        checksum, _, text = path.read_text("ascii").partition("\n")
+    except (OSError, ValueError):
+        return None
+    if checksum != digest(path.name, text):
+        return None
+    mark_used(path)
+    return json.loads(text)
+
+
+def mark_used(path: Path) -> None:
+    """Pruning goes by the time that this sets on a cache entry."""
+    with suppress(OSError):
+        os.utime(path)
 
 
 def slug(name: str) -> str:
@@ -54,6 +111,10 @@ def slug(name: str) -> str:
 
 def remove_tree(folder: Path) -> None:
     """Remove a folder even if a method has taken the permissions off its parts. Links are not followed."""
+    if folder.is_symlink() or not folder.is_dir():
+        with suppress(OSError):
+            folder.unlink()
+        return
     shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir():
         with suppress(OSError):
@@ -65,9 +126,17 @@ def remove_tree(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def discard(path: Path) -> None:
+    """Remove a file or folder, if it is there, so that no reader sees a part of it."""
+    if path.is_dir():
+        with suppress(OSError):
+            path = path.rename(_sibling(path))
+    remove_tree(path)
+
+
 def _sibling(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{uuid.uuid4().hex}")
+    return path.with_name(owned_name(".partial-"))
 
 
 def write_atomic(path: Path, content: bytes) -> None:

@@ -2,7 +2,9 @@
 
 import io
 import json
+import lzma
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.files import write_atomic
+from harness.errors import HarnessError
+from harness.files import mark_used, write_atomic
+
+_HEADER = "record.json"
+_DAMAGE = (
+    OSError,
+    EOFError,
+    KeyError,
+    ValueError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
 
 
 class Record:
@@ -19,7 +34,6 @@ class Record:
     def __init__(self, path: Path, header: Mapping[str, Any]) -> None:
         self.path = path
         self.facts: Mapping[str, Any] = header["facts"]
-        self._layout: Mapping[str, Mapping[str, list[str] | None]] = header["layout"]
         self._rows: Mapping[str, int] = header["rows"]
 
     def rows(self, table: str) -> int:
@@ -28,15 +42,19 @@ class Record:
 
     def table(self, name: str, renamed: Mapping[str, str] | None = None) -> pd.DataFrame:
         """``renamed`` translates the values of the text columns."""
-        columns = {}
-        with np.load(self.path) as arrays:
-            for column, texts in self._layout[name].items():
-                values = arrays[f"{name}/{column}"]
-                if texts is not None:
-                    values = pd.array([renamed[text] for text in texts] if renamed else texts, "str").take(
-                        values
-                    )
-                columns[column] = values
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                # Read anew: another run may since have stored the same rows in another order.
+                layout = json.loads(archive.read(_HEADER))["layout"][name]
+                columns = {
+                    column: np.load(io.BytesIO(archive.read(f"{name}/{column}.npy"))) for column in layout
+                }
+        except _DAMAGE:
+            raise HarnessError(f"{self.path} was damaged or removed during the run. Run again.") from None
+        for column, texts in layout.items():
+            if texts is not None:
+                names = [renamed[text] for text in texts] if renamed else texts
+                columns[column] = pd.array(names, "str").take(columns[column])
         return pd.DataFrame(columns)
 
 
@@ -55,22 +73,29 @@ def write_record(path: Path, facts: Mapping[str, Any], tables: Mapping[str, pd.D
                 with archive.open(f"{name}/{column}.npy", "w") as member:
                     np.save(member, values, allow_pickle=False)
         header = {
+            "name": path.name,
             "facts": facts,
             "layout": layout,
             "rows": {name: len(table) for name, table in tables.items()},
         }
-        archive.writestr("record.json", json.dumps(header))
+        archive.writestr(_HEADER, json.dumps(header))
     write_atomic(path, buffer.getvalue())
     return Record(path, header)
 
 
 def read_record(path: Path) -> Record | None:
-    """The record at ``path``, or None if it is missing or fails its checksums."""
+    """The record at ``path``, or None if it is missing, fails its checksums or is another's copy."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return None if archive.testzip() else Record(path, json.loads(archive.read("record.json")))
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
+            header = json.loads(archive.read(_HEADER))
+            for table, columns in header["layout"].items():
+                for column in columns:
+                    archive.read(f"{table}/{column}.npy")
+        record = Record(path, header)
+    except _DAMAGE:
         return None
+    mark_used(path)
+    return record if header.get("name", path.name) == path.name else None
 
 
 class LazyTables(Mapping[str, pd.DataFrame]):

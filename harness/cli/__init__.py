@@ -3,17 +3,20 @@
 import importlib
 import io
 import pkgutil
-import signal
 import sys
 import traceback
 
 import typer
 
+from harness.cache.use import explaining_full_disk, using_cache
 from harness.console import say
 from harness.errors import HarnessError
+from harness.jobs.signals import interrupt_on_signals
 
 UNEXPECTED = 70
 """Not Python's 1, which here promises that the rest was still written."""
+INTERRUPTED = 130
+USING_THE_CACHE = ("run", "score", "check", "data", "build")
 
 
 def make_app() -> typer.Typer:
@@ -22,8 +25,10 @@ def make_app() -> typer.Typer:
     )
 
     @app.callback()
-    def root() -> None:
+    def root(context: typer.Context) -> None:
         """Benchmark protein model quality assessment methods."""
+        if context.invoked_subcommand in USING_THE_CACHE:
+            context.with_resource(using_cache())
 
     for module in pkgutil.iter_modules(__path__):
         if module.name != "options":
@@ -35,11 +40,12 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 when some job or file failed, 2 on bad usage or configuration."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot write
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) is signal.SIG_DFL:  # not under nohup
-            signal.signal(stop, signal.default_int_handler)  # clean up as after Ctrl-C
+    interrupt_on_signals()
     try:
-        make_app()(arguments, prog_name="harness")
+        with explaining_full_disk():
+            make_app()(arguments, prog_name="harness")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except HarnessError as error:
         say(str(error))
         sys.exit(2)

@@ -4,7 +4,6 @@ A member's name never becomes a path: members are stored under numbers, with an 
 outside the cache, and names that differ only in letter case stay apart on any disk.
 """
 
-import json
 import lzma
 import os
 import posixpath
@@ -16,15 +15,27 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from harness.cache.use import is_full_disk
 from harness.console import progress
 from harness.errors import HarnessError
-from harness.files import atomic_folder, file_digest, tree_digest
+from harness.files import (
+    atomic_folder,
+    discard,
+    file_digest,
+    file_digests,
+    mark_used,
+    read_note,
+    tree_digest,
+    write_note,
+)
 from harness.paths import cache_folder
 
-FORMAT = 1
+FORMAT = 2
+_INDEX = "index"
 MAX_FILES = 1_000_000
 MAX_GROWTH = 200  # times the archive's size, on top of FREE_BYTES
 FREE_BYTES = 1_000_000_000
@@ -105,32 +116,47 @@ def unpacked_folder(sha256: str) -> Path:
 
 
 def unpack(archive: Path, title: str | None = None) -> Files:
-    """The archive's files, unpacked if the cache lacks them. ``title`` names it in messages."""
+    """The archive's files, unpacked unless the cache has them whole. ``title`` names it in messages."""
     folder = unpacked_folder(tree_digest(archive))
-    if folder.exists() and not (folder / "index.json").exists():
-        shutil.rmtree(folder)
-    if not folder.exists():
+    index = read_note(folder / _INDEX)
+    if not (index and _is_intact(folder, index)):
+        discard(folder)
         title = title or str(archive)
         if not is_archive(archive):
             raise HarnessError(f"{title}: not a tar or zip archive, or a damaged one. Get it again.")
         with atomic_folder(folder) as partial:
             try:
-                _store(archive, title, partial)
+                index = _store(archive, title, partial)
             except _DAMAGE as error:
+                if is_full_disk(error):
+                    raise
                 raise HarnessError(
                     f"{title}: cannot be unpacked ({error}). If it is damaged or cut short, get it again."
                 ) from None
-    index = json.loads((folder / "index.json").read_bytes())
+    mark_used(folder)
     return {name: folder / stored for name, stored in index["files"].items()}
 
 
+def _is_intact(folder: Path, index: dict[str, Any]) -> bool:
+    checksums = index["sha256"]
+    parts = (list(part) for _, part in groupby(checksums, posixpath.dirname))
+    try:
+        return all(
+            file_digests([folder / name for name in part]) == [checksums[name] for name in part]
+            for part in parts
+        )
+    except OSError:
+        return False
+
+
 def unpacked_checksums(folder: Path) -> dict[Path, str]:
-    """The checksum that each file of an unpacked archive had."""
-    index = json.loads((folder / "index.json").read_bytes())
+    """The checksum that each file of an unpacked archive had. Raises ``ValueError`` if they are lost."""
+    if not (index := read_note(folder / _INDEX)):
+        raise ValueError(f"{folder} has no index")
     return {folder / stored: sha256 for stored, sha256 in index["sha256"].items()}
 
 
-def _store(archive: Path, title: str, folder: Path) -> None:
+def _store(archive: Path, title: str, folder: Path) -> dict[str, Any]:
     limit = FREE_BYTES + MAX_GROWTH * archive.stat().st_size
     files: dict[str, str] = {}
     links: dict[str, str] = {}
@@ -164,7 +190,8 @@ def _store(archive: Path, title: str, folder: Path) -> None:
             )
         files[name] = files[destination]
     index = {"files": dict(sorted(files.items())), "sha256": checksums}
-    (folder / "index.json").write_text(json.dumps(index))
+    write_note(folder / _INDEX, index)
+    return index
 
 
 def _members(archive: Path, title: str) -> Iterator[_Member]:

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from harness.cache.leases import exclusive
+from harness.cache.owners import owned_name
 from harness.console import progress, say
 from harness.errors import HarnessError
-from harness.files import digest, file_digest, tree_digest, write_atomic
+from harness.files import digest, file_digest, mark_used, tree_digest, write_atomic
 from harness.paths import cache_folder
 
 MAX_BYTES = 100_000_000_000
@@ -62,7 +64,7 @@ def cache_path(url: str, sha256: str | None = None) -> Path:
 def expected_checksum(url: str, sha256: str | None = None) -> str | None:
     """The checksum that was given, or else the one recorded at the first download."""
     record = _folder(url, sha256) / "sha256"
-    return sha256.lower() if sha256 else record.read_text() if record.exists() else None
+    return sha256.lower() if sha256 else record.read_text("ascii", "replace") if record.exists() else None
 
 
 def is_gone(url: str, sha256: str | None = None) -> bool:
@@ -73,6 +75,7 @@ def is_gone(url: str, sha256: str | None = None) -> bool:
 def cached_file(url: str, sha256: str | None = None) -> Path | None:
     """The file if the cache holds it unchanged. Neither the mirror nor the network is tried."""
     path = cache_path(url, sha256)
+    mark_used(path.parent)
     return path if path.is_file() and tree_digest(path) == expected_checksum(url, sha256) else None
 
 
@@ -97,14 +100,12 @@ def fetch_file(
         raise Unavailable(url, "HARNESS_OFFLINE is set")
     if not source and not network:
         raise Unavailable(url, "not downloaded yet")
-    from filelock import FileLock
-
     folder, path = _folder(url, sha256), cache_path(url, sha256)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
+    with exclusive(path.parent):
         if cached_file(url, sha256):
             return path
-        partial = folder / "partial"
+        partial = folder / owned_name(".partial-")
         try:
             if source:
                 shutil.copyfile(source, partial)
@@ -135,6 +136,9 @@ def _in_mirror(url: str) -> Path | None:
 def _accept(url: str, sha256: str | None, file: Path, origin: str, check: Check | None) -> None:
     record = _folder(url, sha256) / "sha256"
     found, expected = file_digest(file), expected_checksum(url, sha256)
+    cached = cache_path(url, sha256)
+    if not sha256 and cached.is_file() and file_digest(cached) == found:
+        expected = found  # two copies agree, so it is the record that was damaged
     if expected and found != expected:
         advice = "" if sha256 else f", as recorded at first. If the file has really changed, delete {record}"
         raise Unavailable(url, f"{origin} has the SHA-256 {found}, not {expected}{advice}")

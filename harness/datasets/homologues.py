@@ -1,15 +1,14 @@
 """Find the targets that have a homologue in a training set, with BLASTP."""
 
-import json
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from harness.datasets.types import Dataset
 from harness.errors import HarnessError
-from harness.files import digest, tree_digest, write_atomic
+from harness.files import digest, read_note, tree_digest, write_note
+from harness.jobs.workspace import work_folder
 from harness.paths import cache_folder, usable_cores
 from harness.tables.names import examples
 
@@ -44,19 +43,19 @@ def find_homologues(
 def homologous_targets(sequences: Mapping[str, str], fasta: Path) -> frozenset[str]:
     """The targets whose sequence has a hit in ``fasta``. The answer is cached by content."""
     stored = cache_folder() / "homologues" / f"{digest(VERSION, dict(sequences), tree_digest(fasta))}.json"
-    if not stored.exists():
+    found = read_note(stored)
+    if found is None:
         targets = list(sequences)
-        hits = _search([sequences[target] for target in targets], fasta)
-        write_atomic(stored, json.dumps([targets[at] for at in sorted(hits)]).encode())
-    return frozenset(json.loads(stored.read_bytes()))
+        found = [targets[at] for at in sorted(_search([sequences[target] for target in targets], fasta))]
+        write_note(stored, found)
+    return frozenset(found)
 
 
 def _search(queries: list[str], fasta: Path) -> set[int]:
     for program in ("blastp", "makeblastdb"):
         if not shutil.which(program):
             raise HarnessError(f"{program} is not installed. On Debian or Ubuntu: `apt install ncbi-blast+`.")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with work_folder() as folder:
         (folder / "queries").write_text("".join(f">q{at}\n{letters}\n" for at, letters in enumerate(queries)))
         # BLAST splits paths at spaces and refuses some titles, so it gets a plain copy.
         with fasta.open(encoding="utf-8-sig", errors="replace") as lines, (folder / "set").open("w") as copy:

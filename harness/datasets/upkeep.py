@@ -1,6 +1,5 @@
 """What ``harness data`` does to the cache: take in files downloaded by hand, and check what is there."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from harness.datasets.entry import DatasetEntry
 from harness.datasets.load import assemble
 from harness.datasets.supply import Supply
 from harness.errors import HarnessError
-from harness.files import file_digest, tree_digest
+from harness.files import discard, file_digest, tree_digest
 from harness.tables.names import examples
 
 
@@ -75,5 +74,5 @@ def verify_unpacked(sha256: str, title: str) -> Iterator[str]:
     for checksum in checksums.values():
         yield from verify_unpacked(checksum, title)
     if not intact:
-        shutil.rmtree(folder)
+        discard(folder)
         yield f"files unpacked from {title} had changed. They will be unpacked again."

@@ -6,12 +6,10 @@ from harness.console import progress
 from harness.jobs import store
 from harness.jobs.executor import Executor
 from harness.jobs.task import Outcome, Task
-from harness.jobs.workspace import remove_abandoned
 
 
 def execute(tasks: Iterable[Task], executor: Executor) -> dict[str, Outcome]:
     """The outcome of each task, by its key. Tasks with the same key are run once."""
-    remove_abandoned()
     distinct = {task.key: task for task in tasks}
     outcomes = {key: outcome for key, task in distinct.items() if (outcome := store.look_up(task))}
     waiting = [task for key, task in distinct.items() if key not in outcomes]

@@ -1,0 +1,98 @@
+"""Any number of commands may use the cache at once, or else one may prune it.
+
+Each side takes its lease before it looks for the other's, so at least one of them sees the other.
+"""
+
+import errno
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from harness.cache.leases import has_expired, holder, lease, live_leases, wait_for
+from harness.cache.owners import OWNED, this_host
+from harness.errors import HarnessError
+from harness.files import remove_tree
+from harness.paths import cache_folder
+
+LEAST_FREE_BYTES = 2**22
+_USER, _PRUNER = "user-", "pruner-"
+_TEMPORARY = (
+    "work/*",
+    *(f"{folder}/.{kind}-*" for folder in ("*", "scores/*", "downloads/*") for kind in ("partial", "lock")),
+)
+
+
+def _leases() -> Path:
+    return cache_folder() / "leases"
+
+
+@contextmanager
+def using_cache() -> Iterator[None]:
+    """Keep pruning away, and clear up after killed runs. A full disk becomes a ``HarnessError``."""
+    with explaining_full_disk(), ExitStack() as held:
+        with suppress(OSError):  # a read-only cache can still be read
+            held.enter_context(lease(_leases(), _USER))
+        wait_for(_leases(), _PRUNER, "pruning the cache")
+        remove_leftovers()
+        yield
+
+
+@contextmanager
+def cache_to_ourselves() -> Iterator[None]:
+    """Raise ``HarnessError`` if the cache is in use. Commands that start meanwhile wait."""
+    from harness.jobs.slurm.arrays import arrays_in_queue
+
+    with explaining_full_disk():
+        remove_leftovers()
+        with lease(_leases(), _PRUNER):
+            users = [holder(path) for path in live_leases(_leases(), _USER)]
+            users += (f"the Slurm jobs of {array.folder}" for array in arrays_in_queue())
+            if users:
+                raise HarnessError(
+                    f"{cache_folder()} is in use by {', '.join(users[:3])}. Prune it when they have ended."
+                )
+            yield
+
+
+def remove_leftovers() -> None:
+    live_leases(_leases(), _USER)
+    for path in [path for pattern in _TEMPORARY for path in cache_folder().glob(pattern)]:
+        if is_abandoned(path):
+            remove_tree(path)
+    if any(cache_folder().glob("slurm/*")):
+        from harness.jobs.slurm.arrays import remove_abandoned_arrays
+
+        remove_abandoned_arrays()
+
+
+def is_abandoned(path: Path) -> bool:
+    """A folder is not renewed as a lease is, so another host's stays while that host holds any lease."""
+    named = OWNED.search(path.name)
+    if not named or not has_expired(path):
+        return False
+    return named["host"] == this_host() or not live_leases(_leases(), f"{_USER}{named['host']}-")
+
+
+def check_room(folder: Path) -> None:
+    """A method that meets a full disk may leave half a number and still exit with 0."""
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < LEAST_FREE_BYTES:  # some FUSE file systems report no size
+        raise OSError(errno.ENOSPC, "No space left on device", str(cache_folder()))
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def explaining_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        raise HarnessError(
+            f"{error.filename or cache_folder()}: {error.strerror}. What had finished is kept. Make room "
+            "(see `harness cache info`), or name another folder in HARNESS_CACHE, and run again."
+        ) from None

@@ -1,0 +1,83 @@
+"""``harness cache``: see what the cache holds, and prune it."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from harness.console import say
+
+
+def register(app: typer.Typer) -> None:
+    cache = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Inspect and prune the cache.")
+    for command in (info, path, prune):
+        cache.command()(command)
+    app.add_typer(cache, name="cache")
+
+
+def path() -> None:
+    """Print the cache's folder. HARNESS_CACHE moves it."""
+    from harness.paths import cache_folder
+
+    print(cache_folder())
+
+
+def info() -> None:
+    """Show the size of each kind of entry."""
+    from rich.filesize import decimal
+    from tabulate import tabulate
+
+    from harness.cache.contents import KINDS, entries
+    from harness.paths import cache_folder
+
+    found = {kind: listed for kind in KINDS if (listed := list(entries(kind)))}
+    rows = [
+        {
+            "kind": kind.name,
+            "entries": f"{len(listed):,}",
+            "size": decimal(sum(entry.size for entry in listed)),
+            "most days unused": f"{max(entry.idle_days for entry in listed):.0f}",
+            "pruned": kind.pruned,
+            "holds": kind.holds,
+        }
+        for kind, listed in found.items()
+    ]
+    if rows:
+        print(tabulate(rows, "keys", disable_numparse=True, colalign=("left", "right", "right", "right")))
+    say(f"{decimal(sum(entry.size for listed in found.values() for entry in listed))} in {cache_folder()}")
+
+
+def prune(
+    kinds: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KIND]...", help="Default: those that are quick to make again."),
+    ] = None,
+    older_than: Annotated[
+        float, typer.Option(min=0, metavar="DAYS", help="Only what has gone unused for this long.")
+    ] = 30,
+    everything: Annotated[bool, typer.Option("--all", help="Every kind, scores and downloads too.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and stop.")] = False,
+) -> None:
+    """Remove unused entries. It refuses while the cache is in use, and leaves built datasets alone."""
+    from rich.filesize import decimal
+
+    from harness.cache.contents import entries, kinds_to_prune
+    from harness.cache.use import cache_to_ourselves
+    from harness.cli.options import comma_list, exit_on
+    from harness.files import discard
+
+    chosen = kinds_to_prune(comma_list(",".join(kinds or ())), everything=everything)
+    total, failures = 0, []
+    with nullcontext() if dry_run else cache_to_ourselves():
+        for kind in chosen:
+            old = [entry for entry in entries(kind) if entry.idle_days >= older_than]
+            if not dry_run:
+                for entry in old:
+                    discard(entry.path)
+                failures += (f"{entry.path} could not be removed." for entry in old if entry.path.exists())
+                old = [entry for entry in old if not entry.path.exists()]
+            if old:
+                total += (size := sum(entry.size for entry in old))
+                print(f"{kind.name}: {len(old):,} ({decimal(size)})")
+    say(f"{'Would remove' if dry_run else 'Removed'} {decimal(total)}.")
+    exit_on(failures)
