@@ -81,6 +81,7 @@ def run(
     datasets: AnyPath | Iterable[AnyPath] = (),
     methods: str | Iterable[str] = (),
     runtime: str = "auto",
+    executor: str = "local",
     protocol: str = "default",
     label: str | Iterable[str] = "gdt_ts",
     fetch: bool = False,
@@ -89,7 +90,13 @@ def run(
 ) -> Tables:
     """Run the registry's methods on its datasets. The report is written only if ``out`` is given."""
     request = Request(
-        find_registry(_path(registry)), _listed(datasets), _listed(methods), runtime, fetch, jobs
+        find_registry(_path(registry)),
+        _listed(datasets),
+        _listed(methods),
+        runtime,
+        fetch,
+        jobs,
+        executor=executor,
     )
     with using_cache():
         evaluation, failures = main_job(request, protocol, _listed(label), _path(out))

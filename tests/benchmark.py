@@ -1,7 +1,10 @@
 """A tiny benchmark folder, made of noisy helices, that tests fill with methods and run."""
 
 import shutil
+import subprocess
+import sys
 import textwrap
+import time
 from pathlib import Path
 
 import gemmi
@@ -57,6 +60,24 @@ def write(path, text):
     return path
 
 
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def stored_scores(cache):
+    """Each record holds its job's time, so a target that is scored again gets other bytes."""
+    return {path: path.read_bytes() for path in cache.glob("scores/*/*.zip")}
+
+
+def leftovers(*folders):
+    patterns = ("work/*", "slurm/*", "leases/*", "**/.partial-*", "**/.lock-*")
+    return [path for folder in folders for pattern in patterns for path in folder.glob(pattern)]
+
+
 class Benchmark:
     def __init__(self, folder, harness):
         self.folder, self.harness = folder, harness
@@ -90,6 +111,15 @@ class Benchmark:
     def run(self, *options, runtime="local", status=0):
         options = ("--registry", self.save(), "--runtime", runtime, "--out", self.out, *options)
         return self.harness("run", *options, status=status)
+
+    def start(self, *options, runtime="local"):
+        """Start a run in a process group of its own, as a shell would."""
+        options = ("--registry", self.save(), "--runtime", runtime, "--out", self.out, *options)
+        return subprocess.Popen([sys.executable, "-m", "harness", "run", *options], process_group=0)
+
+    def figures(self):
+        names = ("summary", "per_target", "scores", "labels")
+        return {name: (self.out / f"{name}.csv").read_text() for name in names}
 
     def table(self, name):
         return pd.read_csv(self.out / f"{name}.csv")

@@ -67,7 +67,8 @@ def prune(
     from harness.files import discard
 
     chosen = kinds_to_prune(comma_list(",".join(kinds or ())), everything=everything)
-    total, failures = 0, []
+    total = 0
+    failures: list[str] = []
     with nullcontext() if dry_run else cache_to_ourselves():
         for kind in chosen:
             old = [entry for entry in entries(kind) if entry.idle_days >= older_than]

@@ -1,5 +1,6 @@
 """``harness report``."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -29,10 +30,12 @@ def report(
     from harness.registry import find_registry
     from harness.report import terminal_table, write_report
     from harness.results import load
+    from harness.results.folder import writing_to
 
     templates = find_registry(registry).parent / "reports"
-    results = load(out)
-    evaluation = evaluate(results, protocol or results.protocol, comma_list(label) or results.labels)
-    page = write_report(evaluation, out, templates)
+    with writing_to(out) if out.is_dir() else nullcontext():
+        results = load(out)
+        evaluation = evaluate(results, protocol or results.protocol, comma_list(label) or results.labels)
+        page = write_report(evaluation, out, templates)
     print(terminal_table(evaluation))
     say(f"Report: {page}")

@@ -17,8 +17,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from harness.cache.leases import exclusive
 from harness.cache.use import is_full_disk
 from harness.console import progress
 from harness.errors import HarnessError
@@ -46,6 +47,8 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMA
 
 Files = dict[str, Path]
 """Where each file is on disk, by its name within the folder or archive."""
+Index = dict[str, dict[str, str]]
+"""Under ``files`` each name's place in the folder, and under ``sha256`` each place's checksum."""
 
 
 @dataclass(frozen=True)
@@ -118,35 +121,44 @@ def unpacked_folder(sha256: str) -> Path:
 def unpack(archive: Path, title: str | None = None) -> Files:
     """The archive's files, unpacked unless the cache has them whole. ``title`` names it in messages."""
     folder = unpacked_folder(tree_digest(archive))
-    index = read_note(folder / _INDEX)
-    if not (index and _is_intact(folder, index)):
-        discard(folder)
-        title = title or str(archive)
-        if not is_archive(archive):
-            raise HarnessError(f"{title}: not a tar or zip archive, or a damaged one. Get it again.")
-        with atomic_folder(folder) as partial:
-            try:
-                index = _store(archive, title, partial)
-            except _DAMAGE as error:
-                if is_full_disk(error):
-                    raise
-                raise HarnessError(
-                    f"{title}: cannot be unpacked ({error}). If it is damaged or cut short, get it again."
-                ) from None
+    if not (index := _intact_index(folder)):
+        with exclusive(folder):
+            index = _intact_index(folder) or _unpack_anew(archive, title or str(archive), folder)
     mark_used(folder)
     return {name: folder / stored for name, stored in index["files"].items()}
 
 
-def _is_intact(folder: Path, index: dict[str, Any]) -> bool:
-    checksums = index["sha256"]
-    parts = (list(part) for _, part in groupby(checksums, posixpath.dirname))
-    try:
-        return all(
-            file_digests([folder / name for name in part]) == [checksums[name] for name in part]
-            for part in parts
-        )
-    except OSError:
-        return False
+def _unpack_anew(archive: Path, title: str, folder: Path) -> Index:
+    discard(folder)
+    if not is_archive(archive):
+        raise HarnessError(f"{title}: not a tar or zip archive, or a damaged one. Get it again.")
+    with atomic_folder(folder) as partial:
+        try:
+            return _store(archive, title, partial)
+        except _DAMAGE as error:
+            if is_full_disk(error):
+                raise
+            raise HarnessError(
+                f"{title}: cannot be unpacked ({error}). If it is damaged or cut short, get it again."
+            ) from None
+
+
+def _intact_index(folder: Path) -> Index | None:
+    index: Index | None = read_note(folder / _INDEX)
+    checksums = index["sha256"] if index else {}
+    for _, part in groupby(checksums, posixpath.dirname):
+        names = list(part)
+        try:
+            if file_digests([folder / name for name in names]) != [checksums[name] for name in names]:
+                return None
+        except OSError:
+            return None
+    return index
+
+
+def damaged_folders() -> set[Path]:
+    """The unpacked archives that their next use will unpack again."""
+    return {folder for folder in cache_folder().glob(f"unpacked/{FORMAT}-*") if not _intact_index(folder)}
 
 
 def unpacked_checksums(folder: Path) -> dict[Path, str]:
@@ -156,7 +168,7 @@ def unpacked_checksums(folder: Path) -> dict[Path, str]:
     return {folder / stored: sha256 for stored, sha256 in index["sha256"].items()}
 
 
-def _store(archive: Path, title: str, folder: Path) -> dict[str, Any]:
+def _store(archive: Path, title: str, folder: Path) -> Index:
     limit = FREE_BYTES + MAX_GROWTH * archive.stat().st_size
     files: dict[str, str] = {}
     links: dict[str, str] = {}

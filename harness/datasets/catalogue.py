@@ -1,6 +1,8 @@
 """Find the card behind a registry entry, and check the entry before any work."""
 
+import os
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from harness.config import Problem, load_yaml
@@ -8,6 +10,7 @@ from harness.datasets.archives import is_archive
 from harness.datasets.card import Card
 from harness.datasets.entry import DatasetEntry
 from harness.errors import HarnessError, suggest
+from harness.files import file_digest
 from harness.paths import shipped_benchmark
 
 CARD_ENDINGS = (".yaml", ".yml")
@@ -38,10 +41,24 @@ def read_card(entry: DatasetEntry, benchmark_folder: Path) -> Card:
                 f"there is no dataset card '{entry.name}'. {suggest(entry.name, cards)} "
                 "For a folder or archive of your own, give its 'path'."
             )
-        return load_yaml(cards[entry.name.lower()], Card)
+        return _load(cards[entry.name.lower()])
     if entry.path.suffix.lower() in CARD_ENDINGS:
-        return load_yaml(entry.path, Card)
+        return _load(entry.path)
     return Card(path=entry.path)
+
+
+def _load(path: Path) -> Card:
+    """Planning asks for each card several times, and parsing takes far longer than hashing."""
+    return (
+        _parsed(path.absolute(), file_digest(path))
+        if os.access(path, os.R_OK) and path.is_file()
+        else load_yaml(path, Card)
+    )
+
+
+@lru_cache(maxsize=256)
+def _parsed(path: Path, _content: str) -> Card:
+    return load_yaml(path, Card)
 
 
 def check_entry(entry: DatasetEntry, benchmark_folder: Path) -> Iterator[Problem]:

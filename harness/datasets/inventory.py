@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.console import say
 from harness.datasets import upkeep
+from harness.datasets.archives import damaged_folders
 from harness.datasets.card import Remote
 from harness.datasets.catalogue import card_names, read_card
 from harness.datasets.downloads import Unavailable, cache_path, cached_file, fetch_file, is_gone
@@ -104,6 +105,7 @@ class Inventory:
         """Return the number of files checked."""
         remotes = {remote: method for method, _, remote in self._resources()}
         archives: dict[Path, str] = {}
+        repaired = damaged_folders()
         for entry in self.entries:
             card, supply = (
                 read_card(entry, self.benchmark_folder),
@@ -118,10 +120,13 @@ class Inventory:
             archives |= {path: entry.name for path in local if path and path.is_file()}
         cached = {remote.url: remote for remote in remotes if cache_path(remote.url, remote.sha256).exists()}
         for remote in cached.values():
-            self.problems += [f"{remotes[remote]}: {damage}" for damage in upkeep.verify_download(remote)]
+            self.problems += [
+                f"{remotes[remote]}: {damage}" for damage in upkeep.verify_download(remote, repaired)
+            ]
         for path, name in archives.items():
             self.problems += [
-                f"{name}: {damage}" for damage in upkeep.verify_unpacked(file_digest(path), path.name)
+                f"{name}: {damage}"
+                for damage in upkeep.verify_unpacked(file_digest(path), path.name, repaired)
             ]
         return len(cached) + len(archives)
 

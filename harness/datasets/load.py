@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.datasets import casp, decoy_sets, published
 from harness.datasets.card import Card
 from harness.datasets.catalogue import read_card
+from harness.datasets.downloads import is_gone
 from harness.datasets.entry import DatasetEntry
 from harness.datasets.pools import Coordinates, for_target, unit_of
 from harness.datasets.published import Labels
@@ -47,6 +48,7 @@ def assemble(entry: DatasetEntry, card: Card, supply: Supply) -> Dataset:
         labels = published.with_users_labels(labels, entry.labels, None)
     pools = found.pools or (pools_of(labels.values) if labels.values is not None else {})
     names = Names(pools, read_groups(entry.groups) if entry.groups else found.groups, found.aliases)
+    missing = [one for one, path in supply.asked.items() if not path and not is_gone(one.url, one.sha256)]
     dataset = Dataset(
         name=entry.name,
         targets=tuple(_targets(entry, found)),
@@ -55,6 +57,8 @@ def assemble(entry: DatasetEntry, card: Card, supply: Supply) -> Dataset:
         citation=card.citation,
         notes=(*card.notes, *found.notes),
         left_out=tuple(_left_out(entry, card, supply, found, tables)),
+        missing_files=tuple(remote.file_name for remote in missing),
+        missing_tables=tuple(table.file_name for _, table in card.tables if table in missing),
         sequences={target: found.sequences[target] for target in pools if target in found.sequences},
         groups=names.groups,
         aliases=names.aliases,

@@ -50,6 +50,10 @@ class Dataset:
     """What a reader of the figures should know."""
     left_out: tuple[str, ...] = ()
     """What is not on disk, each with the command that would add it."""
+    missing_files: tuple[str, ...] = ()
+    """The names of the files that a fetch would download."""
+    missing_tables: tuple[str, ...] = ()
+    """Those of them that any run downloads."""
     sequences: Mapping[str, str] = field(default_factory=dict)
     """By target, where the dataset gives one."""
     training_sets: Mapping[str, Path] = field(default_factory=dict)

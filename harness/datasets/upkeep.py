@@ -1,6 +1,6 @@
 """What ``harness data`` does to the cache: take in files downloaded by hand, and check what is there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from harness.datasets.archives import unpacked_checksums, unpacked_folder
@@ -51,18 +51,21 @@ def import_resources(remotes: Iterable[Remote], source: Path) -> int:
     return len(wanted)
 
 
-def verify_download(remote: Remote) -> Iterator[str]:
+def verify_download(remote: Remote, repaired: Collection[Path] = ()) -> Iterator[str]:
     """Read a cached file and what was unpacked from it. Remove what is damaged, and say so."""
     path, expected = cache_path(remote.url, remote.sha256), expected_checksum(remote.url, remote.sha256)
     if path.exists() and file_digest(path) != expected:
         path.unlink()
         yield f"{remote.file_name} no longer had its checksum and was removed. Fetch it again."
     elif expected:
-        yield from verify_unpacked(expected, remote.file_name)
+        yield from verify_unpacked(expected, remote.file_name, repaired)
 
 
-def verify_unpacked(sha256: str, title: str) -> Iterator[str]:
-    """Likewise for an archive's unpacked copy, and those of the archives inside it."""
+def verify_unpacked(sha256: str, title: str, repaired: Collection[Path] = ()) -> Iterator[str]:
+    """Likewise for an archive's unpacked copy, and those of the archives inside it.
+
+    ``repaired`` has the copies that were damaged until the command loaded their datasets.
+    """
     folder = unpacked_folder(sha256)
     if not folder.exists():
         return
@@ -72,7 +75,9 @@ def verify_unpacked(sha256: str, title: str) -> Iterator[str]:
     except (OSError, ValueError):
         checksums, intact = {}, False
     for checksum in checksums.values():
-        yield from verify_unpacked(checksum, title)
+        yield from verify_unpacked(checksum, title, repaired)
     if not intact:
         discard(folder)
         yield f"files unpacked from {title} had changed. They will be unpacked again."
+    elif folder in repaired:
+        yield f"files unpacked from {title} had changed, and were unpacked again."

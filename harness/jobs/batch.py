@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from harness.cache.use import check_room
 from harness.jobs import store
 from harness.jobs.output import MAX_MESSAGE, InvalidOutput, read_output, size_limit
 from harness.jobs.task import Outcome, Task
@@ -13,12 +14,19 @@ from harness.runtime.base import Exit, Job, Runtime
 
 SPARE_OUTPUT_BYTES = 2**26
 KEPT_LOG_CHARACTERS = 2**16  # of a job that succeeded; it is stored with each of its targets
+DAMAGED = Outcome("crashed", "its staged models were damaged or removed. Run again.", input_damaged=True)
 
 
 def run_batch(
     tasks: Sequence[Task], runtime: Runtime, gpu: str | None, cancel: threading.Event
 ) -> list[Outcome]:
     """One outcome a task. The batch has the sum of their deadlines, and they share its time by residues."""
+    sound = [task for task in tasks if not task.input.pool.discard_if_damaged()]
+    outcomes = dict(zip(sound, _run(sound, runtime, gpu, cancel), strict=True)) if sound else {}
+    return [outcomes.get(task, DAMAGED) for task in tasks]
+
+
+def _run(tasks: Sequence[Task], runtime: Runtime, gpu: str | None, cancel: threading.Event) -> list[Outcome]:
     ready, pools = tasks[0].ready, [task.input.pool for task in tasks]
     with work_folder() as folder:
         job = Job(
@@ -36,9 +44,15 @@ def run_batch(
         _make_folder(job.input, 0o755)
         _make_folder(job.output, 0o777)
         for task in sorted(tasks, key=lambda task: task.input.name):
-            task.input.write(job.input / task.input.name, link=runtime.isolated)
+            try:
+                task.input.write(job.input / task.input.name, link=runtime.isolated)
+            except FileNotFoundError:  # another job has just discarded them
+                return [DAMAGED] * len(tasks)
             _make_folder(job.output / task.input.name, 0o777)
+        check_room(folder)
         ending = runtime.run(job)
+        if ending.status != "invalid-output":  # a flood is the method's own fault, and goes with its folder
+            check_room(folder)
         ending = replace(ending, log=_redact(ending.log, ready.method.secrets().values()))
         per_residue = ending.seconds / sum(pool.residues for pool in pools)
         return [_conclude(task, job, ending, per_residue * task.input.pool.residues) for task in tasks]

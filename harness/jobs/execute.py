@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from harness.console import progress
-from harness.jobs import store
+from harness.jobs import store, timings
 from harness.jobs.executor import Executor
 from harness.jobs.task import Outcome, Task
 
@@ -19,5 +19,8 @@ def execute(tasks: Iterable[Task], executor: Executor) -> dict[str, Outcome]:
             outcomes[task.key] = outcome
             advance(task.input.pool.residues)
 
+        timings.remember(distinct.values(), outcomes)
         executor.run(waiting, finished)
+    if waiting:
+        timings.remember(distinct.values(), outcomes)
     return outcomes

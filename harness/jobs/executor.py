@@ -1,108 +1,91 @@
-"""Spread tasks over this machine's cores and GPUs, in batches."""
+"""Spread tasks over this machine's cores, memory and GPUs, in batches."""
 
-import math
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Protocol
 
+from harness.jobs import store
+from harness.jobs.backlog import Backlog
 from harness.jobs.batch import run_batch
 from harness.jobs.task import Outcome, Task
 from harness.runtime.base import Runtime
 
-BATCH_SECONDS = 120.0
-"""Long enough that starting a method costs little, short enough that an interruption loses little."""
+Finished = Callable[[Task, Outcome], None]
 
 
 class Executor(Protocol):
-    def run(self, tasks: Sequence[Task], finished: Callable[[Task, Outcome], None]) -> None:
+    def run(self, tasks: Sequence[Task], finished: Finished) -> None:
         """Run every task, and report each one's final outcome."""
-
-
-class _Backlog:
-    """One method's waiting tasks, the largest first.
-
-    Targets run alone until one has shown the method's pace. A method that always fails therefore fails
-    once a target, not once more in a batch.
-    """
-
-    def __init__(self, tasks: Sequence[Task], slots: int) -> None:
-        self.ready = tasks[0].ready
-        self.cores = min(self.ready.cpus, slots)
-        self.waiting = deque(sorted(tasks, key=lambda task: -task.input.pool.residues))
-        self.retries: deque[Task] = deque()
-        self.started = 0
-        self.seconds_per_residue = math.inf
-        self.share = sum(task.input.pool.residues for task in tasks) / (slots // self.cores)
-
-    def __bool__(self) -> bool:
-        return bool(self.waiting or self.retries)
-
-    def take(self) -> list[Task]:
-        self.started += 1
-        if self.retries:
-            return [self.retries.popleft()]
-        batch = [self.waiting.popleft()]
-        room = min(self.share, BATCH_SECONDS / self.seconds_per_residue) - batch[0].input.pool.residues
-        while self.waiting and self.waiting[0].input.pool.residues <= room:
-            batch.append(self.waiting.popleft())
-            room -= batch[-1].input.pool.residues
-        return batch
-
-    def learn(self, task: Task, outcome: Outcome) -> None:
-        if outcome.status == "ok" and outcome.seconds:
-            self.seconds_per_residue = outcome.seconds / task.input.pool.residues
 
 
 @dataclass(frozen=True)
 class _Running:
-    backlog: _Backlog
+    backlog: Backlog
     tasks: list[Task]
     gpu: str | None
 
 
 @dataclass(frozen=True)
 class LocalExecutor:
-    """Uses ``slots`` cores, and gives a GPU to one job at a time."""
+    """Uses ``slots`` cores and the runtime's memory, and gives a GPU to one job at a time."""
 
     runtime: Runtime
     slots: int
 
-    def run(self, tasks: Sequence[Task], finished: Callable[[Task, Outcome], None]) -> None:
+    def run(self, tasks: Sequence[Task], finished: Finished) -> None:
+        if not tasks:
+            return
         methods = dict.fromkeys(task.ready for task in tasks)
-        backlogs = [_Backlog([task for task in tasks if task.ready is one], self.slots) for one in methods]
         gpus = self.runtime.gpus() if any(ready.uses_gpu for ready in methods) else ()
+        for task in (task for task in tasks if task.ready.uses_gpu and not gpus):
+            finished(
+                task, Outcome("crashed", f"the {self.runtime.name} runtime finds no GPU on its machine.")
+            )
+        backlogs = [
+            Backlog([task for task in tasks if task.ready is ready], self.slots)
+            for ready in methods
+            if gpus or not ready.uses_gpu
+        ]
+        memory = self.runtime.memory()
         running: dict[Future[list[Outcome]], _Running] = {}
         cancel = threading.Event()
         with ThreadPoolExecutor(self.slots) as threads:
             try:
                 while running or any(backlogs):
-                    while job := self._next(backlogs, list(running.values()), gpus):
-                        running[threads.submit(run_batch, job.tasks, self.runtime, job.gpu, cancel)] = job
+                    while job := self._next(backlogs, list(running.values()), memory, gpus):
+                        running[threads.submit(self._run, job, cancel)] = job
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         _settle(running.pop(future), future.result(), finished)
             finally:
                 cancel.set()
 
     def _next(
-        self, backlogs: Sequence[_Backlog], running: Sequence[_Running], gpus: Sequence[str]
+        self, backlogs: Sequence[Backlog], running: Sequence[_Running], memory: int, gpus: Sequence[str]
     ) -> _Running | None:
-        free_cores = self.slots - sum(job.backlog.cores for job in running)
+        """What can use a free GPU, or else the longest. Nothing overtakes it, lest a wide job never start."""
         free_gpus = [gpu for gpu in gpus if all(job.gpu != gpu for job in running)]
-        fitting = [
-            one
-            for one in backlogs
-            if one and one.cores <= free_cores and (free_gpus or not one.ready.uses_gpu)
-        ]
-        if not fitting:
+        candidates = [one for one in backlogs if one and (free_gpus or not one.ready.uses_gpu)]
+        if not candidates:
             return None
-        backlog = min(fitting, key=lambda one: one.started)
-        return _Running(backlog, backlog.take(), free_gpus[0] if backlog.ready.uses_gpu else None)
+        first = max(candidates, key=lambda one: (one.ready.uses_gpu, one.longest, -one.started))
+        together = [first, *(job.backlog for job in running)]
+        if running and (
+            sum(one.cores for one in together) > self.slots or sum(one.memory for one in together) > memory
+        ):
+            return None
+        return _Running(first, first.take(), free_gpus[0] if first.ready.uses_gpu else None)
+
+    def _run(self, job: _Running, cancel: threading.Event) -> list[Outcome]:
+        """Another run may have stored some of them while they waited."""
+        outcomes = {task: outcome for task in job.tasks if (outcome := store.look_up(task))}
+        left = [task for task in job.tasks if task not in outcomes]
+        outcomes.update(zip(left, run_batch(left, self.runtime, job.gpu, cancel), strict=True))
+        return [outcomes[task] for task in job.tasks]
 
 
-def _settle(job: _Running, outcomes: Sequence[Outcome], finished: Callable[[Task, Outcome], None]) -> None:
+def _settle(job: _Running, outcomes: Sequence[Outcome], finished: Finished) -> None:
     """A target that failed in company is tried again alone, since another may have been the cause."""
     for task, outcome in zip(job.tasks, outcomes, strict=True):
         job.backlog.learn(task, outcome)

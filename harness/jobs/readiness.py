@@ -1,7 +1,9 @@
 """Whether a method can run here, and getting it ready to."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 from harness import datasets
 from harness.jobs.task import Ready
@@ -9,18 +11,27 @@ from harness.registry import Method
 from harness.runtime.base import Runtime, SetupFailed, Unavailable
 
 
-def check_available(method: Method, runtime: Runtime, *, fetch: bool) -> None:
+class Machines(Protocol):
+    """Where jobs will run: the runtime's machine, or a cluster's nodes."""
+
+    def cpus(self) -> int: ...
+
+    def gpus(self) -> Sequence[str]: ...
+
+
+def check_available(method: Method, runtime: Runtime, *, fetch: bool, nodes: Machines | None = None) -> None:
     """Raise ``Unavailable`` unless the method has what it needs, or will have it after a fetch."""
     try:
-        _check(method, runtime, fetch=fetch)
+        _check(method, runtime, nodes, fetch=fetch)
     except Unavailable as reason:
         raise Unavailable(f"{reason} {method.setup}".strip()) from None
 
 
-def _check(method: Method, runtime: Runtime, *, fetch: bool) -> None:
+def _check(method: Method, runtime: Runtime, nodes: Machines | None, *, fetch: bool) -> None:
     runtime.check(method)
-    if method.gpu == "required" and not runtime.gpus():
-        raise Unavailable(f"it requires a GPU, and the {runtime.name} runtime has none to give.")
+    if method.gpu == "required" and not (nodes or runtime).gpus():
+        where = "Slurm's partition" if nodes else f"the {runtime.name} runtime"
+        raise Unavailable(f"it requires a GPU, and {where} has none to give.")
     for variable in method.host_variables.values():
         if not os.environ.get(variable):
             raise Unavailable(f"the environment variable {variable} is not set.")
@@ -29,13 +40,29 @@ def _check(method: Method, runtime: Runtime, *, fetch: bool) -> None:
             _locate(method, name, fetch=False)
 
 
-def make_ready(method: Method, runtime: Runtime, *, fetch: bool) -> Ready:
+def allotment(method: Method, machines: Machines, cores: int | None) -> tuple[int, bool]:
+    """The cores that each of its jobs gets, and whether it gets a GPU."""
+    cpus = min(method.cpus, machines.cpus(), cores or method.cpus)
+    return cpus, method.gpu != "none" and bool(machines.gpus())
+
+
+def make_ready(
+    method: Method, runtime: Runtime, *, fetch: bool, nodes: Machines | None = None, cores: int | None = None
+) -> Ready:
     """Fetch, build and pull for a method that has passed ``check_available``."""
     paths = {name: _locate(method, name, fetch=fetch) for name in method.resources}
-    uses_gpu = method.gpu != "none" and bool(runtime.gpus())
-    return Ready(
-        method, runtime.prepare(method, gpu=uses_gpu), paths, min(method.cpus, runtime.cpus()), uses_gpu
-    )
+    cpus, uses_gpu = allotment(method, nodes or runtime, cores)
+    return Ready(method, runtime.prepare(method, gpu=uses_gpu), paths, cpus, uses_gpu)
+
+
+def find_ready(method: Method, runtime: Runtime, cpus: int, uses_gpu: bool) -> Ready | None:
+    """What ``make_ready`` returns, if it has nothing to fetch, build or pull."""
+    try:
+        paths = {name: _locate(method, name, fetch=False) for name in method.resources}
+        program = runtime.find(method, gpu=uses_gpu)
+    except Unavailable:
+        return None
+    return Ready(method, program, paths, cpus, uses_gpu) if program else None
 
 
 def _locate(method: Method, name: str, *, fetch: bool) -> Path:

@@ -25,6 +25,7 @@ def save(task: Task, output: Output, *, log: str, seconds: float, peak_memory: i
         "errors": output.errors,
         "errors_repeated": bool(repeated),
         "limits": limits,
+        "cpus": task.ready.cpus,
         "log": log,
         "seconds": seconds,
         "peak_memory": peak_memory,
@@ -42,6 +43,12 @@ def look_up(task: Task) -> Outcome | None:
     return _outcome(task, record, cached=True) if record else None
 
 
+def just_saved(task: Task) -> Outcome | None:
+    """What ``save`` returned in another process."""
+    record = read_record(_path(task))
+    return _outcome(task, record, cached=False) if record else None
+
+
 def _limits(task: Task) -> list[int]:
     return [int(task.ready.method.memory), int(task.ready.method.shm)]
 
@@ -50,4 +57,6 @@ def _outcome(task: Task, record: Record, *, cached: bool) -> Outcome:
     facts, models = record.facts, len(task.input.pool.models)
     missing = models - record.rows("scores")
     message = f"{missing} of {models} models have no score." if missing else ""
+    if (cpus := facts.get("cpus", task.ready.method.cpus)) < task.ready.method.cpus:
+        message = f"{message} Timed on {cpus} of its {task.ready.method.cpus} cores.".strip()
     return Outcome("ok", message, facts["log"], facts["seconds"], facts["peak_memory"], record, cached)

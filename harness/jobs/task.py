@@ -22,6 +22,7 @@ class Ready:
     program: Program
     resources: Mapping[str, Path]
     cpus: int
+    """The cores that a job gets: the method's own number, unless there are fewer."""
     uses_gpu: bool
 
     @cached_property
@@ -30,11 +31,11 @@ class Ready:
 
     @cached_property
     def key(self) -> str:
-        """All that can change its scores or its timings. Only this hash depends on a secret's value."""
+        """All that can change its scores. Only this hash depends on a secret's value."""
         settings = (
             self.method.command,
             {**self.method.env, **self.method.secrets()},
-            self.cpus,
+            self.method.cpus,
             self.uses_gpu,
         )
         return digest(CONTRACT_VERSION, self.program.identity, settings, self.resource_digests)
@@ -64,3 +65,5 @@ class Outcome:
     record: Record | None = None
     """With the status ``ok``, the stored scores."""
     cached: bool = False
+    input_damaged: bool = False
+    """It never started, because its models have to be staged again."""

@@ -14,6 +14,7 @@ from harness.paths import shipped_benchmark
 from harness.registry.combination import Combination
 from harness.registry.method import Method
 from harness.registry.privacy import find_privacy
+from harness.registry.slurm import Slurm
 
 
 class Registry(Section):
@@ -27,6 +28,8 @@ class Registry(Section):
     """Without any, the datasets' published scores are compared."""
     sequence_database: RelativePath | None = None
     """A BLAST database, such as UniRef90, from which profiles are made for targets that have none."""
+    slurm: Slurm = Field(default_factory=Slurm)
+    """Where `--executor slurm` submits its jobs."""
 
 
 def find_registry(path: Path | None) -> Path:

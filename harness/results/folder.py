@@ -5,10 +5,11 @@ A manifest lists the files that are ours. Only those are ever replaced or remove
 
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from harness.cache.leases import exclusive, has_expired
 from harness.errors import HarnessError
 from harness.files import write_atomic
 
@@ -40,6 +41,21 @@ def check_output_folder(folder: Path) -> None:
             raise HarnessError(f"{nearest}: not a folder that can be written to. Choose another --out.")
 
 
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Commands take turns at one folder, so that its results and its report are always of the same run."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(exclusive(folder / MANIFEST))
+        except OSError as error:
+            raise _cannot_write(folder, error) from None
+        yield
+
+
+def _cannot_write(folder: Path, error: OSError) -> HarnessError:
+    return HarnessError(f"{folder}: cannot write there: {error.strerror}.")
+
+
 def replace_files(folder: Path, files: Mapping[str, bytes], *, keep_results: bool = False) -> None:
     """Remove our earlier files, or only the report's, then write ``files`` in their order.
 
@@ -49,6 +65,9 @@ def replace_files(folder: Path, files: Mapping[str, bytes], *, keep_results: boo
     _refuse_foreign(folder, files, ours)
     kept = {name for name in ours if keep_results and (name in RESULT_FILES or name.startswith(f"{LOGS}/"))}
     try:
+        for inner in {Path(), *(Path(name).parent for name in ours)}:
+            for left_by_a_kill in filter(has_expired, (folder / inner).glob(".partial-*")):
+                left_by_a_kill.unlink(missing_ok=True)
         for name in sorted(ours - kept, key=lambda name: name != "run.json"):
             (folder / name).unlink(missing_ok=True)
         manifest = {"format_version": VERSION, "files": sorted(kept.union(files))}
@@ -59,7 +78,7 @@ def replace_files(folder: Path, files: Mapping[str, bytes], *, keep_results: boo
             with suppress(OSError):  # only an empty folder goes
                 (folder / inner).rmdir()
     except OSError as error:
-        raise HarnessError(f"{folder}: cannot write there: {error.strerror}.") from None
+        raise _cannot_write(folder, error) from None
 
 
 def _read_manifest(folder: Path) -> set[str]:

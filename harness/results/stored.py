@@ -1,5 +1,6 @@
 """A run's results as files in the output folder, from which they can be evaluated again."""
 
+import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Mapping
@@ -28,7 +29,7 @@ _OWNERS = {
 """By table, the columns that say whose rows these are."""
 _SCORE_COLUMNS = ["target", "model", "score"]
 _NUMBERS = {*LABELS, "score", "identity", "positive", "coverage", "domains", "seconds", "peak_memory_mb"}
-_OWN_KEYS = ("format_version", "results")
+_OWN_KEYS = ("format_version", "results", "checksums")
 
 Json = dict[str, Any]
 
@@ -98,10 +99,26 @@ def save(results: RunResults, folder: Path, logs: Mapping[str, str] | None = Non
         files["residues.zip"] = residues
     files["jobs.csv"] = csv_bytes(results.jobs.reindex(columns=JOB_COLUMNS))
     provenance = {key: value for key, value in results.provenance.items() if key not in _OWN_KEYS}
-    run = {"format_version": FORMAT_VERSION, **provenance, "results": described}
+    checksums = {name: _checksum(content) for name, content in files.items()}
+    run = {"format_version": FORMAT_VERSION, **provenance, "checksums": checksums, "results": described}
     files["run.json"] = (json.dumps(run, indent=1) + "\n").encode()
     texts = {name: text.encode(errors="replace") for name, text in (logs or {}).items()}
     replace_files(folder, texts | {name: files[name] for name in RESULT_FILES if name in files})
+
+
+def _checksum(content: bytes) -> str:
+    """The same after git or an editor has changed the ends of the lines."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _check_unedited(folder: Path, checksums: Mapping[str, str]) -> None:
+    for name in (name for name in RESULT_FILES if name in checksums):
+        try:
+            content = (folder / name).read_bytes()
+        except OSError as error:
+            raise damaged(folder / name, error) from None
+        if _checksum(content) != checksums[name]:
+            raise damaged(folder / name, "it no longer has the checksum in run.json")
 
 
 class _Reader:
@@ -171,6 +188,7 @@ def load(folder: Path) -> RunResults:
             jobs=_read_jobs(folder / "jobs.csv"),
             provenance={key: value for key, value in run.items() if key not in _OWN_KEYS},
         )
+        _check_unedited(folder, run.get("checksums", {}))  # the first folders had none
     except KeyError as error:
         raise damaged(path, f"no {error}") from None
     except (OSError, ValueError, TypeError, AttributeError) as error:

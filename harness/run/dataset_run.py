@@ -12,6 +12,7 @@ from harness.run.plan import DatasetPlan
 from harness.runtime.base import Unavailable
 from harness.staging.inputs import NotApplicable
 from harness.staging.prepare import Prepared, prepare
+from harness.staging.steps import Delegate
 from harness.staging.supplies import Supplies
 
 
@@ -22,6 +23,7 @@ class DatasetRun:
         ready: Mapping[str, Ready],
         unavailable: Mapping[str, Unavailable],
         supplies: Supplies,
+        delegate: Delegate | None = None,
     ) -> None:
         """Stage and label the dataset. No method gets a target that has no labels."""
         self.plan, self.name = plan, plan.dataset.name
@@ -29,7 +31,7 @@ class DatasetRun:
         self._unavailable, self._supplies = unavailable, supplies
         self._setup_failures: list[str] = []
         confidence = any("confidence" in one.method.needs for one in self._ready.values())
-        self.prepared = prepare(plan.dataset, confidence=confidence, jobs=supplies.jobs)
+        self.prepared = prepare(plan.dataset, confidence=confidence, jobs=supplies.jobs, delegate=delegate)
         self._labelled = label_dataset(plan.dataset, self.prepared)
 
         with_labels = set(self._labelled.labels.target)
@@ -39,6 +41,8 @@ class DatasetRun:
         table = plan.dataset.templates
         self._templates = dict(iter(table.groupby("target"))) if table is not None and targets else {}
         methods = [*(method.name for method in plan.methods), *plan.not_applicable]
+        wanted = [(one, each.method.needs) for each in self._ready.values() for one in targets]
+        self._failed_steps = supplies.delegate_steps(delegate, wanted) if delegate else {}
         self._assigned = []
         with progress(f"Making the inputs of {self.name}", len(targets)) as advance:
             for one in targets:
@@ -54,6 +58,9 @@ class DatasetRun:
             return Outcome("unavailable", str(reason), reason.log)
         ready = self._ready[method]
         try:
+            for step in self._supplies.steps(one, ready.method.needs).values():
+                if step.key in self._failed_steps:
+                    raise self._failed_steps[step.key]
             given = self._supplies.input(one, self._templates.get(one.target.name), ready.method.needs)
         except NotApplicable as lack:
             return Outcome("not-applicable", str(lack))

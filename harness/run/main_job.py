@@ -12,6 +12,8 @@ from harness.evaluate.measures import find_label
 from harness.evaluate.protocols import find_protocol
 from harness.report import write_report
 from harness.results import check_output_folder, save
+from harness.results.folder import writing_to
+from harness.run.forecast import forecast
 from harness.run.pipeline import carry_out
 from harness.run.plan import Request, describe, make_plan
 
@@ -28,6 +30,8 @@ def main_job(
     for line in describe(plan):
         say(line)
     if request.dry_run:
+        for line in forecast(plan):
+            say(line)
         return None, ()
     if not plan.datasets:
         raise HarnessError("None of the datasets is at hand, so there is nothing to run.")
@@ -36,9 +40,10 @@ def main_job(
     if not run.results.datasets:
         return None, run.failures
     results = replace(run.results, protocol=protocol, labels=labels)
-    if out:
+    if not out:
+        return evaluate(results, protocol, labels), run.failures
+    with writing_to(out):
         save(results, out, {job.log_path: job.log() for job in run.jobs})
-    evaluation = evaluate(results, protocol, labels)
-    if out:
+        evaluation = evaluate(results, protocol, labels)
         say(f"Report: {write_report(evaluation, out, templates=request.registry.parent / 'reports')}")
     return evaluation, run.failures

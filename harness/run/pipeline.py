@@ -21,6 +21,8 @@ from harness.runtime.base import SetupFailed, Unavailable
 from harness.staging.inputs import NotApplicable
 from harness.staging.prepare import Prepared
 
+STAGING_ATTEMPTS = 3
+
 
 @dataclass(frozen=True)
 class Run:
@@ -34,10 +36,7 @@ class Run:
 
 def carry_out(plan: Plan) -> Run:
     ready, unavailable = _get_ready(plan)
-    parts = [DatasetRun(each, ready, unavailable, plan.supplies) for each in plan.datasets]
-    _refuse_shared_sequences(parts)
-    tasks = (task for part in parts for task in part.tasks())
-    outcomes = execute(tasks, LocalExecutor(plan.runtime, plan.slots))
+    parts, outcomes = _stage_and_run(plan, ready, unavailable)
 
     jobs = [job for part in parts for job in part.jobs(outcomes)]
     found = {part.name.lower(): part.results(outcomes, plan.runtime.name) for part in parts}
@@ -70,6 +69,28 @@ def carry_out(plan: Plan) -> Run:
     return Run(results, jobs, failures, prepared)
 
 
+def _stage_and_run(
+    plan: Plan, ready: Mapping[str, Ready], unavailable: Mapping[str, Unavailable]
+) -> tuple[list[DatasetRun], dict[str, Outcome]]:
+    """Staged models are checked as they are handed over. Those that fail are staged again."""
+    executor = plan.cluster or LocalExecutor(plan.runtime, plan.slots)
+    delegate = plan.cluster.take_steps if plan.cluster else None
+    outcomes: dict[str, Outcome] = {}
+    for _ in range(STAGING_ATTEMPTS):
+        parts = [DatasetRun(each, ready, unavailable, plan.supplies, delegate) for each in plan.datasets]
+        _refuse_shared_sequences(parts)
+        outcomes = {key: outcome for key, outcome in outcomes.items() if not outcome.input_damaged}
+        tasks = [task for part in parts for task in part.tasks() if task.key not in outcomes]
+        outcomes |= execute(tasks, executor)
+        # `harness score` goes on to read the staged models itself.
+        shown = [one.pool for part in parts if part.plan.role == "scored" for one in part.prepared]
+        if not any(outcome.input_damaged for outcome in outcomes.values()) and not any(
+            pool.discard_if_damaged() for pool in shown
+        ):
+            break
+    return parts, outcomes
+
+
 def _refuse_shared_sequences(parts: Sequence[DatasetRun]) -> None:
     """The plan could not compare the sequences that staging has since taken from the models."""
     staged = {
@@ -88,10 +109,13 @@ def _refuse_shared_sequences(parts: Sequence[DatasetRun]) -> None:
 
 def _get_ready(plan: Plan) -> tuple[dict[str, Ready], dict[str, Unavailable]]:
     ready, unavailable = {}, dict(plan.unavailable)
+    nodes = plan.cluster.nodes if plan.cluster else None
     for name, method in {method.name: method for each in plan.datasets for method in each.methods}.items():
         if name not in unavailable:
             try:
-                ready[name] = make_ready(method, plan.runtime, fetch=plan.request.fetch)
+                ready[name] = make_ready(
+                    method, plan.runtime, fetch=plan.request.fetch, nodes=nodes, cores=plan.request.jobs
+                )
             except Unavailable as reason:
                 unavailable[name] = reason
     return ready, unavailable

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from harness.combine.separation import refuse_shared_targets
 from harness.datasets import Dataset, DatasetEntry, load_dataset, read_scores
-from harness.errors import HarnessError
+from harness.errors import HarnessError, suggest
 from harness.jobs.readiness import check_available
 from harness.registry import Method, Registry, load_registry
 from harness.registry.privacy import find_privacy
@@ -16,6 +16,11 @@ from harness.run.selection import select_datasets, select_methods, with_members
 from harness.runtime.base import Runtime, Unavailable
 from harness.runtime.choice import choose_runtime
 from harness.staging.supplies import Supplies
+
+if TYPE_CHECKING:
+    from harness.jobs.slurm.executor import SlurmExecutor
+
+EXECUTORS = ("local", "slurm")
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Request:
     dry_run: bool = False
     given: Dataset | None = None
     """Models to score, in place of the registry's datasets."""
+    executor: str = "local"
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,9 @@ class Plan:
     """The methods that --methods names."""
     left_out: Sequence[str]
     supplies: Supplies
+    downloads: Mapping[str, Sequence[str]]
+    """By dataset, the files that a dry run would have downloaded."""
+    cluster: "SlurmExecutor | None" = None
 
     @property
     def slots(self) -> int:
@@ -75,8 +84,11 @@ def make_plan(request: Request) -> Plan:
     for method in methods:
         for _, message in privacy.exposures(method):
             raise HarnessError(f"method '{method.name}': {message}")
-    runtime = choose_runtime(request.runtime, {*privacy.paths, request.registry.resolve()})
-    supplies = Supplies(runtime.name, request.jobs or runtime.cpus(), registry.sequence_database)
+    private = {*privacy.paths, request.registry.resolve()}
+    runtime = choose_runtime(request.runtime, private)
+    cluster = _find_cluster(request, registry, runtime, private)
+    jobs = min(2, runtime.cpus()) if cluster else request.jobs or runtime.cpus()  # a login node is shared
+    supplies = Supplies(runtime.name, jobs, registry.sequence_database, request.dry_run)
 
     def load(entry: DatasetEntry) -> Dataset:
         return load_dataset(entry, folder, request.fetch and not request.dry_run, network=not request.dry_run)
@@ -105,13 +117,31 @@ def make_plan(request: Request) -> Plan:
     for method in methods:
         if applies_to := [each.dataset for each in datasets if method in each.methods]:
             try:
-                check_available(method, runtime, fetch=request.fetch)
+                check_available(
+                    method, runtime, fetch=request.fetch, nodes=cluster.nodes if cluster else None
+                )
                 for dataset in applies_to:
                     supplies.check(dataset, method.needs)
             except Unavailable as reason:
                 unavailable[method.name] = reason
     left_out = [line for dataset in loaded for line in dataset.left_out]
-    return Plan(request, registry, runtime, datasets, unavailable, named, left_out, supplies)
+    downloads = {one.name: one.missing_files if request.fetch else one.missing_tables for one in loaded}
+    return Plan(
+        request, registry, runtime, datasets, unavailable, named, left_out, supplies, downloads, cluster
+    )
+
+
+def _find_cluster(
+    request: Request, registry: Registry, runtime: Runtime, private: Collection[Path]
+) -> "SlurmExecutor | None":
+    if request.executor not in EXECUTORS:
+        raise HarnessError(f"Unknown executor '{request.executor}'. {suggest(request.executor, EXECUTORS)}")
+    if request.executor == "local":
+        return None
+    from harness.jobs.slurm.executor import SlurmExecutor
+    from harness.jobs.slurm.requests import find_nodes
+
+    return SlurmExecutor(find_nodes(registry.slurm, request.jobs), runtime.name, private)
 
 
 def _plan_training(
@@ -158,7 +188,8 @@ def describe(plan: Plan) -> Iterator[str]:
     """The plan, as lines for the user."""
     if any(method.name not in plan.unavailable for each in plan.datasets for method in each.methods):
         isolation = "each method in its container" if plan.runtime.isolated else "methods are not isolated"
-        yield f"Runtime: {plan.runtime.name}, {isolation}; cores in use: {plan.slots}"
+        where = plan.cluster.nodes if plan.cluster else f"cores in use: {plan.slots}"
+        yield f"Runtime: {plan.runtime.name}, {isolation}; {where}"
     for each in plan.datasets:
         pools = each.dataset.names().pools
         role = ", only to fit on" if each.role == "training" else ""

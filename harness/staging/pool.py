@@ -1,7 +1,8 @@
 """A target's models, read once and written to the cache in the contract's form."""
 
+import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -11,7 +12,8 @@ import numpy as np
 
 from harness import structure
 from harness.datasets.types import Target
-from harness.files import atomic_folder, digest, file_digest, remove_tree
+from harness.errors import HarnessError
+from harness.files import atomic_folder, digest, discard, file_digest, file_digests, forget_digests, mark_used
 from harness.paths import cache_folder
 from harness.records import read_record, write_record
 from harness.structure import Chain, StructureError
@@ -34,6 +36,7 @@ class Pool:
     """Why each model that was left out could not be used, by real name."""
     notes: Mapping[str, list[str]]
     """What the reader had to say about a model that was used, by real name."""
+    salt: int = 0
 
     @cached_property
     def residues(self) -> int:
@@ -42,6 +45,17 @@ class Pool:
 
     def path(self, model: str) -> Path:
         return self.folder / f"{model}.pdb"
+
+    def discard_if_damaged(self) -> bool:
+        """Whether a file was missing or had changed, which shows because its name is a hash of it."""
+        found = {model: _digest_or_error(self.path(model)) for model in self.models}
+        copies = Counter(found.values())
+        genuine = {
+            _name(key, copy + 1, self.salt): key for key, count in copies.items() for copy in range(count)
+        }
+        if damaged := genuine != found:
+            discard(self.folder)
+        return damaged
 
 
 @dataclass(frozen=True)
@@ -58,8 +72,13 @@ class Source:
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        files = {name: _digest_or_error(path) for name, path in target.models.items()}
-        native = _digest_or_error(target.native) if target.native else None
+        paths = [*target.models.values(), *filter(None, [target.native])]
+        try:
+            self._digests = dict(zip(paths, file_digests(paths), strict=True))
+        except OSError:
+            self._digests = {path: _digest_or_error(path) for path in paths}
+        files = {name: self._digests[path] for name, path in target.models.items()}
+        native = self._digests[target.native] if target.native else None
         self.content_key = digest(target.name, target.sequence, files, native)
         self.pool_key = digest(VERSION, structure.VERSION, target.name, target.sequence, target.chain, files)
 
@@ -77,7 +96,15 @@ class Source:
                 placed[name] = structure.place(chain, sequence)
             except StructureError as error:
                 problems[name] = self.explain(error, target.models[name], name)
+        self.confirm(target.models.values())
         return Models(sequence, placed, problems)
+
+    def confirm(self, paths: Iterable[Path]) -> None:
+        """Call it after parsing, so that nothing is stored under the key of other content."""
+        for path in paths:
+            if _digest_or_error(path) != self._digests[path]:
+                forget_digests()
+                raise HarnessError(f"{path} changed while the run was reading it. Run again.")
 
     def explain(self, error: StructureError, path: Path, name: str) -> str:
         """The message, with the file under its name in the dataset instead of its place in the cache."""
@@ -90,9 +117,15 @@ def find_pool(source: Source, *, confidence: bool) -> Pool | None:
 
 def read_pool(folder: Path) -> Pool | None:
     """What ``write_pool`` wrote, or None if any of it is missing."""
-    record = read_record(folder / _INDEX)
-    pool = Pool(folder, **record.facts) if record else None
-    return pool if pool and all(pool.path(model).exists() for model in pool.models) else None
+    if not (record := read_record(folder / _INDEX)):
+        return None
+    pool = Pool(folder, **record.facts)
+    try:
+        present = set(os.listdir(folder))  # noqa: PTH208
+    except FileNotFoundError:
+        return None
+    mark_used(folder)
+    return pool if all(f"{model}.pdb" in present for model in pool.models) else None
 
 
 def stage_pool(source: Source, *, confidence: bool) -> Pool:
@@ -100,7 +133,7 @@ def stage_pool(source: Source, *, confidence: bool) -> Pool:
     if folder.exists():
         if pool := find_pool(source, confidence=confidence):
             return pool
-        remove_tree(folder)
+        discard(folder)
     return write_pool(folder, source.models, confidence=confidence)
 
 
@@ -115,7 +148,7 @@ def write_pool(folder: Path, models: Models, *, confidence: bool, salt: int = 0)
         # From the content, not the real name: predictors' names are few and public, so easy to try.
         content_key = sha256(content).hexdigest()
         copies[content_key] += 1
-        name = f"m{digest(content_key, copies[content_key], salt)[:16]}"
+        name = _name(content_key, copies[content_key], salt)
         names[name], contents[name] = real, content
     with atomic_folder(folder) as partial:
         for name in sorted(names):  # so that the files' times and inodes do not follow the real names
@@ -129,7 +162,11 @@ def write_pool(folder: Path, models: Models, *, confidence: bool, salt: int = 0)
             "notes": {real: list(chain.notes) for real, chain in models.chains.items() if chain.notes},
         }
         record = write_record(partial / _INDEX, facts, {})
-    return Pool(folder, **record.facts)
+    return Pool(folder, **record.facts, salt=salt)
+
+
+def _name(content_key: str, copy: int, salt: int) -> str:
+    return f"m{digest(content_key, copy, salt)[:16]}"
 
 
 def _folder(source: Source, confidence: bool) -> Path:

@@ -7,12 +7,17 @@ from functools import partial
 
 from harness.console import progress
 from harness.datasets.types import Dataset, Target
+from harness.errors import HarnessError
+from harness.files import digest
 from harness.labels.workers import worker_processes
 from harness.staging.pool import Pool, Source, find_pool, stage_pool
+from harness.staging.steps import Delegate, Step, Steps
 from harness.staging.truth import Truth, compute_truth, find_truth
 
 MODELS_PER_WORKER = 100
 """With fewer, starting a process takes longer than the work it would take over."""
+SECONDS_PER_MODEL = 0.005
+"""Roughly, on one core, for a model of 200 residues."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +30,16 @@ class Prepared:
     truth: Truth | None
 
 
-def prepare(dataset: Dataset, *, confidence: bool, jobs: int) -> list[Prepared]:
+def prepare(
+    dataset: Dataset, *, confidence: bool, jobs: int, delegate: Delegate | None = None
+) -> list[Prepared]:
     """In the dataset's order. With ``confidence`` the pools are also staged with their pLDDT."""
-    with ThreadPoolExecutor(jobs) as threads:
-        sources = list(threads.map(Source, dataset.targets))
-        found = list(threads.map(partial(_find, confidence=confidence), sources))
-    prepared = {one.target.name: one for one in found if one}
-    waiting = [source for source in sources if source.target.name not in prepared]
+    found = look_for(dataset, confidence=confidence, jobs=jobs)
+    prepared = {one.target.name: one for one in found if isinstance(one, Prepared)}
+    waiting = [source for source in found if isinstance(source, Source)]
+    if delegate and waiting:
+        _delegate(delegate, dataset.name, waiting, confidence)
+        jobs = 1
     waiting.sort(key=lambda source: -len(source.target.models))
     models = sum(len(source.target.models) for source in waiting)
     workers = min(jobs, len(waiting), models // MODELS_PER_WORKER)
@@ -44,6 +52,32 @@ def prepare(dataset: Dataset, *, confidence: bool, jobs: int) -> list[Prepared]:
             prepared[one.target.name] = one
             advance(len(one.target.models))
     return [prepared[target.name] for target in dataset.targets]
+
+
+def look_for(dataset: Dataset, *, confidence: bool, jobs: int) -> list[Prepared | Source]:
+    """For each target, what the cache has or, unless it has all of it, the files. Nothing is made."""
+
+    def look(target: Target) -> Prepared | Source:
+        source = Source(target)
+        return _find(source, confidence) or source
+
+    with ThreadPoolExecutor(jobs) as threads:
+        return list(threads.map(look, dataset.targets))
+
+
+def _delegate(delegate: Delegate, name: str, sources: list[Source], confidence: bool) -> None:
+    steps = [
+        Step(
+            digest(source.pool_key, source.content_key, confidence),
+            size=len(source.target.models),
+            seconds_allowed=600 + len(source.target.models),
+            take=partial(_make, source, confidence),
+            find=partial(_find, source, confidence),
+        )
+        for source in sources
+    ]
+    for failure in delegate(Steps(f"staging {name}", steps, pace=SECONDS_PER_MODEL)).values():
+        raise HarnessError(f"{failure.log}\n{name} could not be staged: {failure}".strip())
 
 
 def _find(source: Source, confidence: bool) -> Prepared | None:

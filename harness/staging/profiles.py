@@ -5,11 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from filelock import FileLock
-
+from harness.cache.leases import exclusive
 from harness.console import say
 from harness.errors import HarnessError
-from harness.files import atomic_folder, digest, tree_digest
+from harness.files import atomic_folder, digest, discard, mark_used, read_note, tree_digest, write_note
 from harness.paths import cache_folder
 
 VERSION = 1
@@ -58,18 +57,33 @@ def make_profile(sequence: str, database: Path, *, threads: int = 1) -> Path:
 
     It is made again only if the sequence, the database's sequences or one of the programs has changed.
     """
+    folder = _folder(sequence, database)
+    with exclusive(folder):  # a search can take an hour, so is not made twice at once
+        if not _is_whole(folder):
+            discard(folder)
+            with atomic_folder(folder) as partial:
+                _make(sequence, find_database(database.absolute()), partial, threads)
+                write_note(folder.with_suffix(".sha256"), tree_digest(partial))
+    return folder
+
+
+def find_profile(sequence: str, database: Path) -> Path | None:
+    """What ``make_profile`` returns, if it has nothing to do."""
+    folder = _folder(sequence, database)
+    return folder if _is_whole(folder) else None
+
+
+def _is_whole(folder: Path) -> bool:
+    mark_used(folder)
+    return folder.is_dir() and tree_digest(folder) == read_note(folder.with_suffix(".sha256"))
+
+
+def _folder(sequence: str, database: Path) -> Path:
     if reason := missing_programs():
         raise ProfileError(reason)
     database = find_database(database.absolute())
     programs = [tree_digest(Path(shutil.which(name) or name)) for name in ("psiblast", SCRATCH)]
-    folder = cache_folder() / "profiles" / digest(VERSION, sequence, _content(database), programs)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):  # a search can take an hour, so is not made twice at once
-        if not all((folder / name).is_file() for name in _FILES):
-            shutil.rmtree(folder, ignore_errors=True)
-            with atomic_folder(folder) as partial:
-                _make(sequence, database, partial, threads)
-    return folder
+    return cache_folder() / "profiles" / digest(VERSION, sequence, _content(database), programs)
 
 
 def _content(database: Path) -> list[object]:

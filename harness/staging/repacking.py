@@ -1,18 +1,22 @@
 """Rebuild a pool's side chains with ProMod3, for methods that were trained on repacked models."""
 
+import subprocess
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from harness import structure
 from harness.build.modeller import Modeller, Request, choose_promod3
+from harness.cache.leases import exclusive
 from harness.errors import HarnessError
-from harness.files import digest, remove_tree
+from harness.files import digest, discard, read_note, remove_tree, write_note
+from harness.jobs.workspace import work_folder
 from harness.paths import cache_folder
 from harness.runtime.base import SetupFailed, Unavailable
 from harness.staging.pool import Models, Pool, read_pool, write_pool
@@ -36,19 +40,44 @@ def check_repacking(runtime: str) -> None:
         raise Unavailable(f"it needs repacked side chains, but {error}") from None
 
 
-def repack(pool: Pool, runtime: str, jobs: int, advance: Advance = lambda _: None) -> Pool:
+def promod3_version(runtime: str, *, ask: bool = True) -> str:
+    """Its version, or its image's id. Without ``ask``, or without ProMod3, the one that was used last."""
+    note = cache_folder() / "repacked" / f"version-for-{runtime}"
+    if ask:
+        with suppress(HarnessError):  # what is wrong is said if there is something to repack
+            write_note(note, _ask_version(runtime))
+    return str(read_note(note) or "")
+
+
+def _ask_version(runtime: str) -> str:
+    chosen, python = choose_promod3(runtime)
+    if chosen.name == "local":
+        script = "import ost, promod3; print(promod3.__version__, ost.VERSION)"
+        return subprocess.run([python, "-E", "-c", script], capture_output=True, text=True).stdout.strip()
+    with work_folder() as folder:
+        return Modeller(folder, runtime, 1).program.identity
+
+
+def repacked_folder(pool: Pool, version: str) -> Path:
+    return (
+        cache_folder() / "repacked" / digest(VERSION, structure.VERSION, version, pool.sequence, pool.models)
+    )
+
+
+def repack(
+    pool: Pool, runtime: str, jobs: int, advance: Advance = lambda _: None, version: str | None = None
+) -> Pool:
     """The same backbones with new side chains, CB included, which owe nothing to the old ones.
 
     A model that cannot be repacked is left out, and the reason is added to ``problems``. A side chain
     takes its CA's B-factor. ``advance`` is given shares of the work, which add up to 1.
     """
-    folder = cache_folder() / "repacked" / digest(VERSION, structure.VERSION, pool.sequence, pool.models)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    folder = repacked_folder(pool, promod3_version(runtime) if version is None else version)
+    with exclusive(folder):
         if packed := read_pool(folder):
             advance(1)
         else:
-            remove_tree(folder)
+            discard(folder)
             work = folder.with_suffix(".work")
             # B-factors pass through: those of a pool that was staged without pLDDT are already 0.
             packed = write_pool(folder, _repack_all(pool, work, runtime, jobs, advance), confidence=True)
@@ -77,6 +106,9 @@ def _repack_all(pool: Pool, work: Path, runtime: str, jobs: int, advance: Advanc
             packed[real] = _with_side_chains(chains[real], answer, work / "answer.pdb")
         except StructureError as error:
             problems[real] = f"{real}: its side chains could not be repacked: {error}"
+        except JSONDecodeError:  # left by a run that was killed, or that filled the disk
+            modeller.forget_all()
+            raise SetupFailed("an unfinished repacking was damaged. Run again.") from None
     return Models(pool.sequence, packed, problems)
 
 

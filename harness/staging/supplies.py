@@ -1,16 +1,23 @@
 """Meet a method's ``needs``: from the dataset where it has them, otherwise by a cached step on the host."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import pandas as pd
 
 from harness.datasets.types import Dataset
+from harness.files import digest
+from harness.paths import usable_cores
 from harness.runtime.base import SetupFailed, Unavailable
 from harness.staging import profiles
 from harness.staging.inputs import LACKS, Input, make_input
+from harness.staging.pool import Pool, Source, read_pool, stage_pool
 from harness.staging.prepare import Prepared
+from harness.staging.steps import Delegate, Step, Steps
+
+PROFILE_CPUS, PROFILE_MEMORY, PROFILE_SECONDS = 4, 2**34, 86400
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class Supplies:
     runtime: str
     jobs: int
     sequence_database: Path | None
+    dry_run: bool = False
 
     def lacking(self, dataset: Dataset, needs: Collection[str]) -> str | None:
         """Why a method with these needs applies to none of the dataset's targets, if that is so."""
@@ -45,16 +53,73 @@ class Supplies:
 
     def input(self, one: Prepared, templates: pd.DataFrame | None, needs: Collection[str]) -> Input:
         """Raises ``NotApplicable``, or ``SetupFailed`` if a step goes wrong."""
-        pool = one.pool_with_confidence if "confidence" in needs and one.pool_with_confidence else one.pool
-        target = one.target
-        if "profile" in needs and self.sequence_database and not target.profile:
-            try:
-                made = profiles.make_profile(pool.sequence, self.sequence_database, threads=self.jobs)
-            except profiles.ProfileError as error:
-                raise SetupFailed("could not make the target's profile.", str(error)) from None
-            target = replace(target, profile=made)
+        pool, target = _pool(one, needs), one.target
+        if self._makes_profile(one, needs):
+            target = replace(target, profile=self._profile(pool.sequence, self.jobs))
         if "repacked" in needs:
-            from harness.staging.repacking import repack
-
-            pool = repack(pool, self.runtime, self.jobs)
+            pool = self._repack(one, needs, self.jobs)
         return make_input(pool, target, templates, needs)
+
+    def steps(self, one: Prepared, needs: Collection[str]) -> dict[str, Step]:
+        """By need, the slow steps that ``input`` takes unless the cache has their results."""
+        steps, pool = {}, _pool(one, needs)
+        if self.sequence_database and self._makes_profile(one, needs):
+            steps["profile"] = Step(
+                digest(pool.sequence, str(self.sequence_database)),
+                size=len(pool.sequence),
+                seconds_allowed=PROFILE_SECONDS,
+                take=partial(self._profile, pool.sequence, None),
+                find=partial(profiles.find_profile, pool.sequence, self.sequence_database),
+            )
+        if "repacked" in needs:
+            folder = self._repacked_folder(pool)
+            take, find = partial(self._repack, one, needs, 1), partial(read_pool, folder)
+            steps["repacked"] = Step(folder.name, pool.residues, 600 + pool.residues, take, find)
+        return steps
+
+    def delegate_steps(
+        self, delegate: Delegate, wanted: Sequence[tuple[Prepared, Collection[str]]]
+    ) -> dict[str, SetupFailed]:
+        """Have the steps for these targets and needs taken elsewhere. Return the failures by key."""
+        missing: dict[str, dict[str, Step]] = {"profile": {}, "repacked": {}}
+        for one, needs in wanted:
+            for need, step in self.steps(one, needs).items():
+                missing[need][step.key] = step
+        profile, repacked = ([step for step in kind.values() if not step.find()] for kind in missing.values())
+        return delegate(
+            Steps("profiles", profile, PROFILE_CPUS, PROFILE_MEMORY), Steps("repacking", repacked)
+        )
+
+    def _makes_profile(self, one: Prepared, needs: Collection[str]) -> bool:
+        return "profile" in needs and bool(self.sequence_database) and not one.target.profile
+
+    def _profile(self, sequence: str, threads: int | None) -> Path:
+        assert self.sequence_database
+        threads = threads or min(PROFILE_CPUS, usable_cores())
+        try:
+            return profiles.make_profile(sequence, self.sequence_database, threads=threads)
+        except profiles.ProfileError as error:
+            raise SetupFailed("could not make the target's profile.", str(error)) from None
+
+    @cached_property
+    def _promod3(self) -> str:
+        from harness.staging.repacking import promod3_version
+
+        return promod3_version(self.runtime, ask=not self.dry_run)
+
+    def _repacked_folder(self, pool: Pool) -> Path:
+        from harness.staging.repacking import repacked_folder
+
+        return repacked_folder(pool, self._promod3)
+
+    def _repack(self, one: Prepared, needs: Collection[str], jobs: int) -> Pool:
+        from harness.staging.repacking import repack
+
+        pool = _pool(one, needs)
+        if not read_pool(self._repacked_folder(pool)) and pool.discard_if_damaged():
+            pool = stage_pool(Source(one.target), confidence=pool is one.pool_with_confidence)
+        return repack(pool, self.runtime, jobs, version=self._promod3)
+
+
+def _pool(one: Prepared, needs: Collection[str]) -> Pool:
+    return one.pool_with_confidence if "confidence" in needs and one.pool_with_confidence else one.pool

@@ -51,9 +51,11 @@ def compute_truth(source: Source) -> Truth:
         native = labels.Native(chain, models.sequence, inferred=target.sequence is None)
         found = [native.label(model) for model in models.chains.values()]
     except StructureError as error:
+        source.confirm([target.native])
         problem = source.explain(error, target.native, "native")
         return Truth(write_record(_path(source), {"problem": problem}, {}))
 
+    source.confirm([target.native])
     names = np.array(list(models.chains), dtype=object)
     errors, lddt = (np.stack([one.local[key] for one in found]) for key in ("ca_error", "lddt"))
     model, residue = np.nonzero((np.isfinite(errors) | np.isfinite(lddt)) & (native.positions > 0))

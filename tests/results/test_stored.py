@@ -131,6 +131,8 @@ def test_a_file_is_no_output_folder(tmp_path):
         ("scores.csv", "set,x,run,T00,m002,1.0\n", "", "2 rows of set x run, not 3"),
         ("scores.csv", ",", ";", "no column 'dataset'"),
         ("scores.csv", "3.0", "three", "scores.csv: not as"),
+        ("scores.csv", "3.0", "3.5", "scores.csv: .*checksum"),
+        ("labels.csv", "0.", "0.0", "labels.csv: .*checksum"),
         ("labels.csv", "gdt_ts", "gdt", "no column 'gdt_ts'"),
     ],
 )
@@ -139,6 +141,14 @@ def test_damaged_results_are_refused(tmp_path, name, old, new, message):
     (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
     with pytest.raises(HarnessError, match=message):
         load(tmp_path)
+
+
+def test_other_line_ends_are_no_damage(tmp_path):
+    save(small_run(), tmp_path)
+    before = evaluate(load(tmp_path)).summary
+    for path in tmp_path.glob("*.csv"):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert evaluate(load(tmp_path)).summary.equals(before)
 
 
 def test_version_1_stays_readable(tmp_path):

@@ -1,5 +1,7 @@
 """A job array and its folder in the cache, through which other runs can find it too."""
 
+import shlex
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +52,7 @@ class Array:
         import submitit
         from submitit.core.utils import FailedJobError
 
-        executor = submitit.SlurmExecutor(self.folder)
+        executor = submitit.SlurmExecutor(self.folder, python=f"{shlex.quote(sys.executable)} -P")
         executor.update_parameters(job_name=self.name, stderr_to_stdout=True, use_srun=False, **parameters)
         try:
             return executor.submit_array(calls)[0].job_id.partition("_")[0]

@@ -1,0 +1,64 @@
+"""Turn methods' tasks and the steps of staging into orders for the cluster."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness.jobs import store, timings
+from harness.jobs.executor import Finished
+from harness.jobs.slurm import node
+from harness.jobs.slurm.campaign import Campaign
+from harness.jobs.slurm.orders import Order, Piece
+from harness.jobs.slurm.requests import Nodes
+from harness.jobs.task import Outcome, Ready, Task
+from harness.runtime.base import SetupFailed
+from harness.staging.steps import Step, Steps
+
+
+@dataclass(frozen=True)
+class SlurmExecutor:
+    """One array a method. Each of its jobs runs some targets, as a machine of its own would."""
+
+    nodes: Nodes
+    runtime: str
+    private: Collection[Path]
+
+    def run(self, tasks: Sequence[Task], finished: Finished) -> None:
+        by_key = {task.key: task for task in tasks}
+        methods = dict.fromkeys(task.ready for task in tasks)
+        orders = [self._order(ready, [task for task in tasks if task.ready is ready]) for ready in methods]
+        if orders:
+            Campaign(self.nodes, lambda key, outcome: finished(by_key[key], outcome)).carry_out(orders)
+
+    def _order(self, ready: Ready, tasks: Sequence[Task]) -> Order:
+        method = ready.method
+        sizes = (task.input.pool.residues for task in tasks)
+        pieces = [
+            Piece(task.key, size, method.seconds_allowed(size), task)
+            for task, size in zip(tasks, sizes, strict=True)
+        ]
+        return Order(
+            method.name,
+            pieces,
+            ready.cpus,
+            int(method.memory),
+            ready.uses_gpu,
+            timings.pace(method, ready.cpus, ready.uses_gpu),
+            perform=partial(node.run_tasks, self.runtime, self.private),
+            find=lambda task, own: store.just_saved(task) if own else store.look_up(task),
+        )
+
+    def take_steps(self, *kinds: Steps) -> dict[str, SetupFailed]:
+        outcomes: dict[str, Outcome] = {}
+        if orders := [_order_steps(kind) for kind in kinds if kind.steps]:
+            Campaign(self.nodes, outcomes.__setitem__).carry_out(orders)
+        return {key: SetupFailed(one.message, one.log) for key, one in outcomes.items() if one.status != "ok"}
+
+
+def _order_steps(kind: Steps) -> Order:
+    def find(step: Step, _: bool) -> Outcome | None:
+        return Outcome("ok") if step.find() else None
+
+    pieces = [Piece(step.key, step.size, step.seconds_allowed, step) for step in kind.steps]
+    return Order(kind.title, pieces, kind.cpus, kind.memory, False, kind.pace, node.take_steps, find)
