@@ -14,7 +14,7 @@ from harness.paths import cache_folder
 SIGNIFICANT = 1e-3
 """The e-value at or under which a hit is taken for a homologue."""
 
-_FIELDS = "stitle evalue nident positive qstart sstart qseq sseq"
+FIELDS = "stitle evalue nident positive qstart sstart qseq sseq"
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Searcher:
             f"psiblast -db chains -num_iterations {settings.iterations} -evalue {settings.evalue} "
             f"-max_target_seqs {settings.max_hits} -outfmt"
         )
-        return run_program(command, self.folder, f">target\n{sequence}\n", f"7 {_FIELDS}")
+        return run_program(command, self.folder, f">target\n{sequence}\n", f"7 {FIELDS}")
 
 
 def parse_hits(table: str, chains: Sequence[LibraryChain]) -> list[Hit]:

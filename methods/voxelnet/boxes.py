@@ -95,11 +95,38 @@ class Boxes:
         return len(self.numbers)
 
     def __getitem__(self, which: slice | NDArray[np.intp]) -> Floats:
-        centres, axes = self._centres[which].copy(), self._frames[which].copy()
-        boxes = np.zeros((len(centres), EDGE**3, self._encoding.channels), np.float32)
+        boxes = np.zeros((len(self._centres[which]), EDGE**3, self._encoding.channels), np.float32)
         merge = self._encoding.collisions == "merge"
-        _fill(boxes, centres, axes, self._atoms.xyz, self._classes, self._values, merge)
+        _fill(boxes, self._voxels(which), self._classes, self._values, merge)
         return boxes.reshape(-1, EDGE, EDGE, EDGE, self._encoding.channels)
+
+    def sparse(self, which: slice | NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.uint16]]:
+        """For each atom in a box: its voxel, counted through all these boxes, and a bit for each channel."""
+        voxels = self._voxels(which)
+        boxes, atoms = (voxels >= 0).nonzero()
+        return boxes * EDGE**3 + voxels[boxes, atoms], self._classes[atoms]
+
+    def _voxels(self, which: slice | NDArray[np.intp]) -> NDArray[np.int32]:
+        return _locate(self._centres[which].copy(), self._frames[which].copy(), self._atoms.xyz)
+
+
+@kernel(exact=True)
+def _locate(centres: Doubles, axes: Doubles, xyz: Doubles) -> NDArray[np.int32]:
+    """Shape (boxes, atoms): the voxel that an atom is in, or -1."""
+    voxels = np.full((len(centres), len(xyz)), -1, np.int32)
+    for box, atom in np.ndindex(voxels.shape):
+        x = xyz[atom, 0] - centres[box, 0]
+        y = xyz[atom, 1] - centres[box, 1]
+        z = xyz[atom, 2] - centres[box, 2]
+        voxel = 0
+        for axis in range(3):
+            u = axes[box, axis, 0] * x + axes[box, axis, 1] * y + axes[box, axis, 2] * z + EDGE / 2
+            if not 0 <= u < EDGE:
+                break
+            voxel = voxel * EDGE + int(u)
+        else:
+            voxels[box, atom] = voxel
+    return voxels
 
 
 _FIRST_STATE, _END_OF_STATES = STATES.start, STATES.stop
@@ -107,36 +134,22 @@ _FIRST_STATE, _END_OF_STATES = STATES.start, STATES.stop
 
 @kernel(exact=True)
 def _fill(
-    boxes: Floats,
-    centres: Doubles,
-    axes: Doubles,
-    xyz: Doubles,
-    classes: NDArray[np.uint16],
-    values: Floats,
-    merge: bool,
+    boxes: Floats, voxels: NDArray[np.int32], classes: NDArray[np.uint16], values: Floats, merge: bool
 ) -> None:
     counts = np.zeros(EDGE**3, np.int32)
     for box in range(len(boxes)):
         counts[:] = 0
-        for atom in range(len(xyz)):
-            x = xyz[atom, 0] - centres[box, 0]
-            y = xyz[atom, 1] - centres[box, 1]
-            z = xyz[atom, 2] - centres[box, 2]
-            voxel = 0
-            for axis in range(3):
-                u = axes[box, axis, 0] * x + axes[box, axis, 1] * y + axes[box, axis, 2] * z + EDGE / 2
-                if not 0 <= u < EDGE:
-                    break
-                voxel = voxel * EDGE + int(u)
-            else:
-                counts[voxel] = counts[voxel] + 1 if merge else 1
-                cell = boxes[box, voxel]
-                if not merge:
-                    cell[:] = 0
-                for channel in range(CLASSES):
-                    if classes[atom] >> channel & 1:
-                        cell[channel] = 1
-                for column in range(values.shape[1]):
-                    old, new = cell[CLASSES + column], values[atom, column]
-                    is_state = _FIRST_STATE <= column < _END_OF_STATES
-                    cell[CLASSES + column] = max(old, new) if is_state else old + (new - old) / counts[voxel]
+        for atom, voxel in enumerate(voxels[box]):
+            if voxel < 0:
+                continue
+            counts[voxel] = counts[voxel] + 1 if merge else 1
+            cell = boxes[box, voxel]
+            if not merge:
+                cell[:] = 0
+            for channel in range(CLASSES):
+                if classes[atom] >> channel & 1:
+                    cell[channel] = 1
+            for column in range(values.shape[1]):
+                old, new = cell[CLASSES + column], values[atom, column]
+                is_state = _FIRST_STATE <= column < _END_OF_STATES
+                cell[CLASSES + column] = max(old, new) if is_state else old + (new - old) / counts[voxel]

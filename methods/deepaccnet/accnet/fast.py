@@ -59,7 +59,7 @@ class FastNetwork:
     def __call__(self, features: Features) -> Prediction:
         network, count, width = self._network, len(features.grids), self._network.settings.width
         summaries = self._map(partial(self._grids, features.grids), features.grids.batches(_GRID_BATCH))
-        residues = network.embed(torch.cat(list(summaries)), features)
+        residues = network.embed(torch.cat(list(summaries)), torch.from_numpy(features.residues))
         trunk, spare = _Maps.empty(count, width), _Maps.empty(count, width)
         scratch = _Maps.empty(count, width // 2), _Maps.empty(count, width // 2)
         self._fill(spare, self._pairs(residues, features))

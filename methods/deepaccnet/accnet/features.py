@@ -19,6 +19,8 @@ from harness.structure.residues import CA, CB, O, codes
 
 LEAST_SHARE = 0.9
 """The share of a model's residues that must be usable for it to be scored."""
+LITE_FEATURES = (31, 6)
+"""Of a residue and of a pair, in ``lite_features``."""
 _MEAN_BONDS = [1.456790, 1.524227, 1.333378, 2.125835, 1.947459, 2.039060]
 
 Array = NDArray[np.floating[Any]]
@@ -57,6 +59,19 @@ def distance_features(chain: Chain, attention: Array | None = None, *, shifted: 
         maps = np.roll(maps, -1, axis=(0, 1))
     pairs = [_beyond_contact(maps), _squashed(_half(maps))]
     return _features(chain, [np.empty((len(chain), 0))], pairs, attention)
+
+
+def lite_features(chain: Chain) -> Features:
+    """Those of the distance3D variants, with torsions, residue types and separations in sequence."""
+    plain, types = distance_features(chain), types_of(chain.sequence)
+    torsions = _on_circle(geometry.torsions(geometry.coordinates(chain)))
+    residues = [*torsions, np.eye(len(LETTERS))[types], DESCRIPTORS[types] / 5]
+    separations = _squashed(abs(chain.numbers[:, None] - chain.numbers))[..., None]
+    return Features(
+        plain.grids,
+        np.concatenate(residues, axis=-1, dtype=np.float32),
+        np.concatenate([plain.pairs, separations], axis=-1, dtype=np.float32),
+    )
 
 
 def rosetta_features(terms: RosettaTerms, attention: Array | None = None) -> Features:

@@ -127,9 +127,13 @@ class Network(nn.Module):
     def forward(self, features: Features) -> Prediction:
         device, grids = self.pair.weight.device, features.grids
         dense = (torch.from_numpy(grids.dense(batch)).to(device) for batch in grids.batches(_GRID_BATCH))
-        residues = self.embed(torch.cat([self.summarise(batch) for batch in dense]), features).T
-        count = len(grids)
-        pairs = torch.from_numpy(features.pairs).to(device).permute(2, 0, 1)
+        summaries = torch.cat([self.summarise(batch) for batch in dense])
+        residues = self.embed(summaries, torch.from_numpy(features.residues).to(device))
+        return self.compare(residues, torch.from_numpy(features.pairs).to(device))
+
+    def compare(self, residues: Tensor, pairs: Tensor) -> Prediction:
+        """From what ``embed`` gives, and the pair features."""
+        count, residues, pairs = len(residues), residues.T, pairs.permute(2, 0, 1)
         rows, columns = residues[:, :, None].expand(-1, -1, count), residues[:, None].expand(-1, count, -1)
         maps = self.trunk(self.pair(torch.cat([rows, columns, pairs])[None]))
         errors = self.error_logits(self.error_head(maps))
@@ -143,7 +147,6 @@ class Network(nn.Module):
             grids = elu(layer(grids))
         return avg_pool3d(grids, POOL).permute(0, 2, 3, 4, 1).flatten(1)
 
-    def embed(self, summaries: Tensor, features: Features) -> Tensor:
+    def embed(self, summaries: Tensor, residues: Tensor) -> Tensor:
         """Shape (L, width / 2): what each residue brings to its pairs."""
-        joined = torch.cat([summaries, torch.from_numpy(features.residues).to(summaries.device)], dim=1)
-        return elu(self.residue(joined.T)).T
+        return elu(self.residue(torch.cat([summaries, residues], dim=1).T)).T

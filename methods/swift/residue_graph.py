@@ -1,0 +1,131 @@
+"""A model as a graph: each residue's frame and surroundings, and its nearest neighbours."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.structure import Chain
+from harness.structure.chain import counted
+from harness.structure.residues import CA, CB, C, N, O, codes
+
+NEIGHBOURS = 32
+REACH = 16.0
+"""In angstroms, between CB atoms."""
+LEAST_SHARE = 0.9
+"""The share of a model's residues that must have a frame for it to be scored."""
+LETTERS = "ACDEFGHIKLMNPQRSTVWY"
+FACTS = len(LETTERS) + 10
+_SHELLS = np.array([8, 11, 14], np.float32)
+_FADE = 1.0  # angstroms
+_LENGTHS = (40, 350)  # those seen in training
+_BLOCK = 128
+
+Floats = NDArray[np.float32]
+
+
+class Graph(NamedTuple):
+    """One model or several, with n residues in all. The arrays are NumPy's or torch's."""
+
+    numbers: Any
+    """Shape (n,): positions in the target."""
+    points: Any
+    """Shape (n, 6, 3): N, CA, C, O, the CB that the backbone implies, and the side chain's centre."""
+    frames: Any
+    """Shape (n, 3, 3): each residue's axes, as columns."""
+    facts: Any
+    """Shape (n, FACTS): type, burial, and place in the chain."""
+    neighbours: Any
+    """Shape (n, NEIGHBOURS)."""
+    strengths: Any
+    """Of the edges. They fade to 0 towards the first residue left out, so no score jumps as atoms move."""
+    members: Any
+    """Shape (models, n): 1 where a residue is a model's."""
+    lengths: Any
+    """Shape (models,): the targets' lengths."""
+
+
+def graph_of(chain: Chain, sequence: str) -> Graph:
+    """``chain`` is numbered by position in ``sequence``, which gives the residues' types."""
+    n, ca, c = (chain.xyz[:, slot] for slot in (N, CA, C))
+    framed = np.linalg.norm(np.cross(ca - n, c - ca), axis=1) > 1e-3
+    if framed.sum() < LEAST_SHARE * len(chain):
+        lost = counted(int((~framed).sum()), "residue")
+        raise ValueError(f"{lost} of {len(chain):,} lack N, CA or C. Rebuild the backbone first")
+    numbers, xyz = chain.numbers[framed].astype(np.int64), chain.xyz[framed]
+    points = _points(xyz - xyz[:, CA].mean(axis=0))
+    first = _unit(points[:, C] - points[:, CA])
+    third = _unit(np.cross(first, points[:, N] - points[:, CA]))
+    neighbours, strengths, burial = _surroundings(points[:, CB], _unit(points[:, CB] - points[:, CA]))
+    gaps = np.diff(numbers, prepend=0, append=len(sequence) + 1) - 1
+    facts = np.column_stack(
+        [
+            codes(sequence)[numbers - 1, None] == codes(LETTERS),
+            burial,
+            np.log1p(gaps[:-1]).clip(max=4),
+            np.log1p(gaps[1:]).clip(max=4),
+            np.exp((1 - numbers) / 4),
+            np.exp((numbers - len(sequence)) / 4),
+            np.full(len(numbers), 3 * (1 - len(numbers) / len(sequence))),
+            np.full(len(numbers), np.log(np.clip(len(sequence), *_LENGTHS) / 120)),
+        ]
+    )
+    return Graph(
+        numbers,
+        points,
+        np.stack([first, np.cross(third, first), third], axis=2),
+        facts.astype(np.float32),
+        neighbours,
+        strengths,
+        np.ones((1, len(numbers)), np.float32),
+        np.array([len(sequence)], np.float32),
+    )
+
+
+def joined(graphs: Sequence[Graph]) -> Graph:
+    """Several models as one graph."""
+    sizes = [len(graph.numbers) for graph in graphs]
+    starts = np.repeat(np.cumsum([0, *sizes[:-1]]), sizes)
+    members = np.repeat(np.eye(len(graphs), dtype=np.float32), sizes, axis=1)
+    names = (name for name in Graph._fields if name != "members")
+    parts = {name: np.concatenate([getattr(graph, name) for graph in graphs]) for name in names}
+    parts["neighbours"] += starts[:, None]
+    return Graph(**parts, members=members)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _points(xyz: Floats) -> Floats:
+    """C stands in for a missing O, and CB for a missing side chain."""
+    b, c = xyz[:, CA] - xyz[:, N], xyz[:, C] - xyz[:, CA]
+    cb = xyz[:, CA] - 0.5827 * np.cross(b, c) + 0.568 * b - 0.5407 * c
+    oxygen = np.where(np.isnan(xyz[:, O]), xyz[:, C], xyz[:, O])
+    centre = np.nanmean(np.concatenate([cb[:, None], xyz[:, CB + 1 :]], axis=1), axis=1)
+    return np.stack([xyz[:, N], xyz[:, CA], xyz[:, C], oxygen, cb, centre], axis=1)
+
+
+def _surroundings(cb: Floats, up: Floats) -> tuple[NDArray[np.int64], Floats, Floats]:
+    """Each block of residues is compared only with those near its bounding box, so the time is linear."""
+    neighbours = np.zeros((len(cb), NEIGHBOURS), np.int64)
+    strengths, burial = np.zeros((len(cb), NEIGHBOURS), np.float32), np.zeros((len(cb), 4), np.float32)
+    for start in range(0, len(cb), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        own = cb[rows]
+        near = ((cb > own.min(axis=0) - REACH) & (cb < own.max(axis=0) + REACH)).all(axis=1).nonzero()[0]
+        x, y, z = offsets = cb[near].T[:, None] - own.T[:, :, None]
+        distances = np.sqrt(x * x + y * y + z * z)
+        distances[near == np.arange(start, start + len(own))[:, None]] = REACH
+        within = ((_SHELLS[:, None, None] - distances) / 2 + 0.5).clip(0, 1)
+        above = (np.einsum("aij,ia->ij", offsets, up[rows]) / 2 + 0.5).clip(0, 1)
+        burial[rows, :3] = (within.sum(axis=2) * (8 / _SHELLS[:, None]) ** 2.5).T / 4 - 2
+        burial[rows, 3] = (within[-1] * above).sum(axis=1) / 10 - 2
+        # Padding, for a model with fewer residues than a residue has neighbours.
+        distances = np.pad(distances.clip(max=REACH), ((0, 0), (0, NEIGHBOURS + 1)), constant_values=REACH)
+        order = distances.argpartition(NEIGHBOURS, axis=1)[:, : NEIGHBOURS + 1]
+        nearest = np.take_along_axis(distances, order, axis=1)
+        neighbours[rows] = near.take(order[:, :-1], mode="clip")
+        strengths[rows] = ((nearest[:, -1:] - nearest[:, :-1]) / _FADE).clip(0, 1)
+    return neighbours, strengths, burial

@@ -1,0 +1,1 @@
+"""Train the shipped networks. docs/training.md is the manual."""

@@ -1,0 +1,111 @@
+"""Pack a corpus, train a network on it, and write its held-out pools as a dataset."""
+
+import random
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.console import say
+from harness.errors import HarnessError, suggest
+from harness.files import atomic_folder
+from harness.structure import to_pdb
+from trainer.corpus import SPLITS, write_corpus
+
+app = typer.Typer(help=__doc__, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+Datasets = Annotated[list[str], typer.Argument(help="Names or paths, as for `harness run --datasets`.")]
+Registry = Annotated[Path | None, typer.Option(help="Where the datasets' names are looked up.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31)]
+
+
+@app.command()
+def pack(
+    datasets: Datasets,
+    *,
+    out: Annotated[Path, typer.Option(help="The corpus file.")],
+    backbones: Annotated[int, typer.Option(min=0, help="Add up to this many of ProMod3's chains.")] = 0,
+    exclude: Annotated[
+        list[Path] | None, typer.Option(help="Test sets or FASTA files, whose homologues are no backbones.")
+    ] = None,
+    models: Annotated[int | None, typer.Option(min=1, help="The most that a training target keeps.")] = None,
+    registry: Registry = None,
+    seed: Seed = 0,
+) -> None:
+    """Put the training and validation targets into one small file. Test targets stay out."""
+    from harness.build.exclusions import excluded_sequences
+    from harness.paths import usable_cores
+    from trainer.backbones import among, unrelated_backbones
+    from trainer.gathering import gather
+
+    if bool(backbones) != bool(exclude):
+        raise HarnessError("Give --backbones with --exclude, which names the sets that you will test on.")
+    excluded = excluded_sequences(exclude or ())
+    found = gather(datasets, registry, seed, models)
+    targets = [target for target in found if target.split != "test"]
+    for split in SPLITS[:2]:
+        own = [target for target in targets if target.split == split]
+        say(f"{split}: {len(own):,} targets, {sum(len(target.models) for target in own):,} models")
+    if backbones:
+        held_out = [target.sequence for target in found if target.split != "training"]
+        further = unrelated_backbones([*held_out, *excluded], usable_cores())
+        further = among(random.Random(seed).sample(further, min(backbones, len(further))))
+        say(f"backbones: {len(further):,}, with {sum(len(one.alignments) for one in further):,} alignments")
+        targets += further
+    write_corpus(out, targets)
+
+
+@app.command()
+def fit(
+    recipe: Annotated[str, typer.Argument(help="3dcnn, deepaccnet, either with -lite, or swift.")],
+    corpus: Annotated[Path, typer.Argument(help="What `pack` wrote.")],
+    *,
+    out: Annotated[Path, typer.Option(help="A folder. A run that was stopped there goes on.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=JSON", help="Change a field of the recipe.")
+    ] = None,
+    gpu: Annotated[bool, typer.Option("--gpu", help="Train with CUDA.")] = False,
+    workers: Annotated[int, typer.Option(min=0, help="Processes that make examples.")] = 0,
+    seed: Seed = 0,
+) -> None:
+    """Train a network, and keep the weights of its best epoch."""
+    import torch
+
+    from trainer.loop import Run
+    from trainer.recipes import RECIPES
+
+    if recipe not in RECIPES:
+        raise HarnessError(f"No recipe is named '{recipe}'. {suggest(recipe, RECIPES)}")
+    if gpu and not torch.cuda.is_available():
+        raise HarnessError("--gpu: PyTorch finds no GPU. Install its CUDA build.")
+    chosen = RECIPES[recipe].changed(settings or ())
+    Run(chosen, corpus, seed, "cuda" if gpu else "cpu", workers).fit(out)
+    print(out / chosen.weights_file)
+
+
+@app.command()
+def pools(
+    datasets: Datasets,
+    *,
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+    split: Annotated[str, typer.Option(help="validation or test.")] = "validation",
+    registry: Registry = None,
+    seed: Seed = 0,
+) -> None:
+    """Write a split as a dataset for `harness run`: 8 of each target's models, and 8 widened ones."""
+    from trainer.examples import held_out_pools
+    from trainer.gathering import gather
+
+    if out.exists():
+        raise HarnessError(f"{out} exists. Choose another --out.")
+    if not (targets := gather(datasets, registry, seed, only=split)):
+        raise HarnessError(f"--split: no target is in '{split}'.")
+    with atomic_folder(out) as folder:
+        for target, pool in held_out_pools(targets):
+            files = {f"pdb/{target.name}/{name}.pdb": to_pdb(chain) for name, chain in pool.items()}
+            files[f"native_pdb/{target.name}.pdb"] = to_pdb(target.native)
+            files[f"fasta/{target.name}.fasta"] = f">{target.name}\n{target.sequence}\n".encode()
+            for name, content in files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(content)
+    print(out)

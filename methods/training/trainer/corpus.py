@@ -1,0 +1,126 @@
+"""Targets with their natives and models, packed into one file that needs only NumPy to read."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.errors import HarnessError
+from harness.files import write_atomic
+from harness.structure import Chain
+from harness.structure.residues import SLOTS, O, codes
+
+FORMAT = 1
+SPLITS = ("training", "validation", "test")
+RESOLUTION = 0.1
+"""Of the stored coordinates, in angstroms. An atom then takes about two bytes."""
+
+Coordinates = NDArray[np.float32]
+Alignment = NDArray[np.int16]
+"""For each position in a target, the index of a residue of the template, or -1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Its chains are numbered by position in ``sequence``."""
+
+    name: str
+    sequence: str
+    split: str
+    native: Chain
+    models: Mapping[str, Chain] = field(default_factory=dict)
+    alignments: Mapping[str, Alignment] = field(default_factory=dict)
+    """By the name of another target of the same split, whose native is the template."""
+
+
+def chain_of(sequence: str, numbers: NDArray[np.int32], xyz: Coordinates) -> Chain:
+    """A chain with no B-factors."""
+    return Chain(sequence, numbers, xyz, np.broadcast_to(np.float32(np.nan), xyz.shape[:2]))
+
+
+def with_backbones(chain: Chain) -> Chain:
+    """The residues of known type that have N, CA and C. Every network leaves the others out."""
+    return chain.take(chain.present[:, :O].all(axis=1) & (codes(chain.sequence) != ord("X")))
+
+
+def write_corpus(path: Path, targets: Sequence[Target]) -> None:
+    """Numbers, coordinates and alignments are stored as steps from the value before, which compress well."""
+    chains = [chain for target in targets for chain in (target.native, *target.models.values())]
+    atoms = np.concatenate([chain.xyz[chain.present] for chain in chains])
+    alignments = [row for target in targets for row in target.alignments.values()]
+    index = [
+        {
+            "name": target.name,
+            "sequence": target.sequence,
+            "split": target.split,
+            "native": target.native.sequence,
+            "models": {name: chain.sequence for name, chain in target.models.items()},
+            "templates": list(target.alignments),
+        }
+        for target in targets
+    ]
+    content = io.BytesIO()
+    np.savez_compressed(
+        content,
+        format=FORMAT,
+        index=np.frombuffer(json.dumps(index).encode(), np.uint8),
+        present=np.packbits(np.concatenate([chain.present for chain in chains])),
+        numbers=_to_steps(np.concatenate([chain.numbers for chain in chains])),
+        atoms=_to_steps(np.rint(atoms.T / RESOLUTION).ravel()),
+        alignments=_to_steps(np.concatenate([[], *alignments])),
+    )
+    write_atomic(path, content.getvalue())
+
+
+def read_corpus(path: Path) -> list[Target]:
+    try:
+        with np.load(path) as file:
+            if file["format"] != FORMAT:
+                raise HarnessError(f"{path} has format {file['format']}, not {FORMAT}. Pack it again.")
+            index, bits = json.loads(file["index"].tobytes()), file["present"]
+            numbers, atoms, rows = (_from_steps(file[key]) for key in ("numbers", "atoms", "alignments"))
+    except OSError as error:
+        raise HarnessError(f"{path}: {error.strerror}.") from None
+    except (ValueError, KeyError, EOFError, TypeError, BadZipFile):
+        raise HarnessError(f"{path} is not a whole corpus file. Make one with `train.py pack`.") from None
+    present = np.unpackbits(bits, count=len(numbers) * SLOTS).reshape(-1, SLOTS).astype(bool)
+    xyz = np.full((len(numbers), SLOTS, 3), np.nan, np.float32)
+    xyz[present] = atoms.reshape(3, -1).T.astype(np.float32) * RESOLUTION
+
+    sequences = [letters for item in index for letters in (item["native"], *item["models"].values())]
+    parts = zip(sequences, _slices(map(len, sequences)), strict=True)
+    chains = (chain_of(letters, numbers[part], xyz[part]) for letters, part in parts)
+    spans = _slices(len(item["sequence"]) for item in index for _ in item["templates"])
+    return [
+        Target(
+            item["name"],
+            item["sequence"],
+            item["split"],
+            next(chains),
+            {name: next(chains) for name in item["models"]},
+            {name: rows[next(spans)].astype(np.int16) for name in item["templates"]},
+        )
+        for item in index
+    ]
+
+
+def _slices(lengths: Iterator[int]) -> Iterator[slice]:
+    end = 0
+    for length in lengths:
+        yield slice(end, end := end + length)
+
+
+def _to_steps(values: NDArray[np.generic]) -> NDArray[np.uint8]:
+    """Shape (4, n): the steps' bytes, lowest first. With 128 added, the others are nearly always 0."""
+    steps = np.diff(values.astype("<i4"), prepend=np.int32(0)) + 128
+    return np.ascontiguousarray(steps.view(np.uint8).reshape(-1, 4).T)
+
+
+def _from_steps(planes: NDArray[np.uint8]) -> NDArray[np.int32]:
+    steps = np.ascontiguousarray(planes.T).view("<i4").ravel() - 128
+    return np.asarray(steps.cumsum(dtype=np.int32))

@@ -1,0 +1,106 @@
+"""Read datasets as the harness does, and give each target its split."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from harness import datasets
+from harness.build.chains import LibraryChain
+from harness.build.programs import require_programs
+from harness.build.search import Searcher
+from harness.build.spec import Search
+from harness.console import progress, say
+from harness.errors import HarnessError
+from harness.registry import find_registry, load_registry
+from harness.run.selection import select_datasets
+from harness.staging.pool import Source
+from harness.structure import StructureError, place, read_chain
+from trainer.corpus import SPLITS, Target, with_backbones
+
+SHORTEST = 20
+"""The residues that a native or a model must have."""
+VALIDATION_SHARE = 5
+"""Where datasets have no split of their own, one family in this many validates."""
+
+
+def gather(
+    names: Sequence[str], registry: Path | None, seed: int, most: int | None = None, only: str | None = None
+) -> list[Target]:
+    """``names`` are as for ``harness run --datasets``. Of a training target's models, ``most`` are drawn."""
+    path = find_registry(registry)
+    entries = select_datasets(load_registry(path), path.parent, names)
+    own = [_own_splits(entry.path) if entry.path else {} for entry in entries]
+    if any(own) and len(entries) > 1:
+        raise HarnessError("A corpus that has splits must be packed alone, or its families would be mixed.")
+    found: dict[str, Target] = {}
+    for entry, splits in zip(entries, own, strict=True):
+        dataset = datasets.load_dataset(entry, path.parent, network=False)
+        if not dataset.targets:
+            raise HarnessError(" ".join([f"{entry.name}: no models are on disk.", *dataset.left_out]))
+        with progress(f"Reading {entry.name}", len(dataset.targets)) as advance:
+            for target in dataset.targets:
+                name = f"{entry.name}-{target.name}" if len(entries) > 1 else target.name
+                try:
+                    # A growing corpus has a target's files before it lists the target.
+                    if not splits or (target.name in splits and only in (None, splits[target.name])):
+                        found[name] = _read(target, name, splits.get(target.name, ""))
+                except StructureError as error:
+                    say(f"{name} is left out: {error}")
+                advance(1)
+    if not any(own):
+        splits = split_by_family({name: target.sequence for name, target in found.items()}, seed)
+        found = {name: replace(target, split=splits[name]) for name, target in found.items()}
+    return [_thinned(target, most, seed) for target in found.values() if only in (None, target.split)]
+
+
+def split_by_family(sequences: Mapping[str, str], seed: int) -> dict[str, str]:
+    """Targets are of one family if a path of PSI-BLAST hits joins them."""
+    require_programs()
+    distinct = sorted(set(sequences.values()))
+    if not distinct:
+        raise HarnessError("No target has both a native and a model.")
+    search = Searcher((LibraryChain(letters, "", letters, 0) for letters in distinct), Search())
+    family = {letters: frozenset([letters]) for letters in distinct}
+    for letters in distinct:
+        joined = family[letters].union(*(family[hit.chain.sequence] for hit in search.hits(letters)))
+        family.update(dict.fromkeys(joined, joined))
+    families = sorted(set(family.values()), key=min)
+    if len(families) < 2:
+        raise HarnessError("The targets are all of one family, so none is left to validate on. Add others.")
+    random.Random(seed).shuffle(families)
+    held_out = set(families[::VALIDATION_SHARE])
+    return {name: SPLITS[family[letters] in held_out] for name, letters in sequences.items()}
+
+
+def _thinned(target: Target, most: int | None, seed: int) -> Target:
+    if not most or target.split != "training" or len(target.models) <= most:
+        return target
+    drawn = random.Random(f"{seed} {target.name}").sample(sorted(target.models), most)
+    return replace(target, models={name: target.models[name] for name in drawn})
+
+
+def _own_splits(path: Path) -> dict[str, str]:
+    """From the table that ``harness build`` writes."""
+    table = (path if path.is_dir() else path.parent) / "data" / "target.csv"
+    if not table.is_file() or "Split" not in (rows := pd.read_csv(table, dtype=str, na_filter=False)):
+        return {}
+    if unknown := sorted(set(rows["Split"]) - set(SPLITS)):
+        raise HarnessError(f"{table}: a split is named '{unknown[0]}'. Use {', '.join(SPLITS)}.")
+    return dict(zip(rows["Target"], rows["Split"], strict=True))
+
+
+def _read(target: datasets.Target, name: str, split: str) -> Target:
+    if not target.native:
+        raise StructureError("it has no native.")
+    read = Source(target).models
+    usable = {model: with_backbones(chain) for model, chain in read.chains.items()}
+    models = {model: chain for model, chain in usable.items() if len(chain) >= SHORTEST}
+    if not models:
+        raise StructureError(f"no model has {SHORTEST} residues with N, CA and C.")
+    native = with_backbones(place(read_chain(target.native, read.sequence), read.sequence))
+    if len(native) < SHORTEST:
+        raise StructureError(f"its native has under {SHORTEST} residues with N, CA and C.")
+    return Target(name, read.sequence, split, native, models)

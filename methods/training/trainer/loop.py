@@ -1,0 +1,175 @@
+"""The training loop. On a CPU, a run ends with the same weights however often it was stopped."""
+
+import io
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock, Timeout
+from torch.utils.data import DataLoader, Dataset
+
+from harness.console import progress, say
+from harness.errors import HarnessError
+from harness.files import file_digest, write_atomic
+from trainer.corpus import read_corpus
+from trainer.examples import Stream, held_out_pools, labelled
+from trainer.figures import Figures, validation_figures, write_curves
+from trainer.recipes.base import Batch, Recipe
+
+CHECKPOINT = "checkpoint.pt"
+CHECKPOINT_SECONDS = 60.0
+WARM_UP = 0.03
+"""The share of the steps."""
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    loss: float = 0
+    """Summed over this epoch's steps so far."""
+    history: list[Figures] = field(default_factory=list)
+    best: bytes = b""
+    """The weights file of the best epoch so far."""
+
+
+class _Made(Dataset[Batch]):
+    def __init__(self, make: Callable[[int], Batch]) -> None:
+        self._make = make
+
+    def __getitem__(self, index: int) -> Batch:
+        return self._make(index)
+
+
+def rate_factor(recipe: Recipe, step: int) -> float:
+    if recipe.schedule == "cosine":
+        done = (step + 0.5) / (recipe.epochs * recipe.steps)
+        return min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+    return 0.99 ** (step // recipe.steps) if recipe.schedule == "exponential" else 1
+
+
+class Run:
+    """``workers`` processes make the batches; their number changes no result."""
+
+    def __init__(self, recipe: Recipe, corpus: Path, seed: int, device: str, workers: int) -> None:
+        self.recipe, self.seed, self.device, self.workers = recipe, seed, device, workers
+        targets = [target for target in read_corpus(corpus) if recipe.backbones or target.models]
+        training, validation = ([t for t in targets if t.split == s] for s in ("training", "validation"))
+        if not training or not validation:
+            raise HarnessError(f"{corpus} needs both training and validation targets.")
+        self.identity = {"recipe": repr(recipe), "corpus": file_digest(corpus), "seed": seed}
+        recipe.look_at([*training, *validation], device)
+        self.stream = Stream(training, widened=recipe.widened)
+        pools = held_out_pools(validation)
+        self.held_out = [example for target, pool in pools for example in labelled(target, [*pool.values()])]
+        torch.manual_seed(seed)
+        torch.use_deterministic_algorithms(device == "cpu")
+        self.network = recipe.network().to(device)
+        self.optimiser = recipe.optimiser(self.network)
+        self.progress = Progress()
+
+    def fit(self, folder: Path) -> Sequence[Figures]:
+        """Train from the checkpoint in ``folder``, if it has one, to the end."""
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / "lock", timeout=0).acquire()
+        except Timeout:
+            raise HarnessError(f"{folder}: another run is training there.") from None
+        with lock:
+            self._resume(folder)
+            self._train(folder)
+        return self.progress.history
+
+    def _train(self, folder: Path) -> None:
+        recipe, state, total = self.recipe, self.progress, self.recipe.epochs * self.recipe.steps
+        self._training_batch(0)  # so that the workers inherit compiled kernels
+        size, saved = recipe.targets * recipe.models, time.monotonic()
+        starts = range(0, len(self.held_out), size)
+        held_out = self._loader(lambda start: recipe.batch(self.held_out[start : start + size], None), starts)
+        # Summed on the device: reading a loss there would make every step wait for the one before.
+        summed = torch.tensor(state.loss, dtype=torch.float64, device=self.device)
+        with progress("Training", total - state.step) as advance:
+            for batch in self._on_device(self._loader(self._training_batch, range(state.step, total))):
+                summed += self._learn(batch)
+                state.step += 1
+                advance(1)
+                ended = state.step % recipe.steps == 0
+                if ended or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    state.loss, saved = float(summed), time.monotonic()
+                    if not math.isfinite(state.loss):
+                        raise HarnessError(
+                            f"The loss is {state.loss} by step {state.step:,}. Lower the rate."
+                        )
+                    if ended:
+                        self._end_epoch(held_out)
+                        summed.zero_()
+                    self._save(folder)
+
+    def _training_batch(self, step: int) -> Batch:
+        recipe, rng = self.recipe, np.random.default_rng([self.seed, step])
+        return recipe.batch(self.stream.draw(recipe.targets, recipe.models, rng, recipe.longest), rng)
+
+    def _learn(self, batch: Batch) -> torch.Tensor:
+        torch.manual_seed(self.seed << 32 | self.progress.step)  # for dropout
+        for group in self.optimiser.param_groups:
+            group["lr"] = self.recipe.rate * rate_factor(self.recipe, self.progress.step)
+        with torch.autocast(self.device, torch.bfloat16, self.recipe.bfloat16):
+            loss = self.recipe.loss(self.network, batch)
+        self.optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        if self.recipe.clip:
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip)
+        self.optimiser.step()
+        return loss.detach()
+
+    def _end_epoch(self, held_out: Iterable[Batch]) -> None:
+        recipe, state = self.recipe, self.progress
+        self.network.eval()
+        with torch.no_grad(), torch.autocast(self.device, torch.bfloat16, recipe.bfloat16):
+            answers = [recipe.predict(self.network, batch) for batch in self._on_device(held_out)]
+        self.network.train()
+        local, scores = (torch.cat(parts).cpu().numpy() for parts in zip(*answers, strict=True))
+        figures = {"epoch": state.step // recipe.steps, "training_loss": state.loss / recipe.steps}
+        figures |= validation_figures(self.held_out, local, scores)
+        if not any(earlier[recipe.best] >= figures[recipe.best] for earlier in state.history):
+            state.best = recipe.to_bytes(self.network)
+        state.history.append(figures)
+        state.loss = 0
+        say(", ".join(f"{key} {value:.4g}" for key, value in figures.items()))
+
+    def _loader(self, make: Callable[[int], Batch], indices: range) -> Iterable[Batch]:
+        forked: dict[str, Any] = {"multiprocessing_context": "fork", "persistent_workers": True}
+        options = {"num_workers": self.workers, **forked} if self.workers else {}
+        return DataLoader(_Made(make), None, sampler=indices, pin_memory=self.device == "cuda", **options)
+
+    def _on_device(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            yield {name: tensor.to(self.device, non_blocking=True) for name, tensor in batch.items()}
+
+    def _save(self, folder: Path) -> None:
+        content = io.BytesIO()
+        parts = {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        torch.save({"identity": self.identity, "progress": vars(self.progress), **parts}, content)
+        write_atomic(folder / CHECKPOINT, content.getvalue())
+        self._publish(folder)
+
+    def _publish(self, folder: Path) -> None:
+        if self.progress.history:
+            write_atomic(folder / self.recipe.weights_file, self.progress.best)
+            write_curves(folder, self.progress.history)
+
+    def _resume(self, folder: Path) -> None:
+        if not (folder / CHECKPOINT).exists():
+            return
+        stored = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
+        if changed := [key for key, value in self.identity.items() if stored["identity"][key] != value]:
+            raise HarnessError(f"{folder} holds a run with another {changed[0]}. Choose another --out.")
+        self.network.load_state_dict(stored["network"])
+        self.optimiser.load_state_dict(stored["optimiser"])
+        self.progress = Progress(**stored["progress"])
+        self._publish(folder)
+        say(f"Going on from step {self.progress.step:,}.")
