@@ -28,7 +28,7 @@ _ROUND = 250
 
 
 def unrelated_backbones(held_out: Sequence[str], jobs: int) -> list[Target]:
-    """Those that no search from a ``held_out`` sequence finds, and that align to no homologue of one."""
+    """The compact chains that are ``unrelated`` to what PSI-BLAST finds from the ``held_out`` sequences."""
     require_programs()
     folder = cache_folder() / "backbones"
     library = Library([PROMOD3], [], Modeller(folder / "work", "auto", jobs), jobs)
@@ -41,6 +41,11 @@ def unrelated_backbones(held_out: Sequence[str], jobs: int) -> list[Target]:
     with ThreadPoolExecutor(jobs) as threads:
         search = Searcher(library.templates, Search(evalue=10))
         hits = [hit for found in threads.map(search.hits, held_out) for hit in found]
+    return unrelated(targets, hits)
+
+
+def unrelated(targets: Sequence[Target], hits: Sequence[Hit]) -> list[Target]:
+    """Not among the ``hits``, even by chance, and not aligned with a significant one."""
     found = {hit.chain.sequence for hit in hits}
     related = {hit.chain.sequence for hit in hits if hit.evalue <= SIGNIFICANT}
     homologues = {target.name for target in targets if target.sequence in related}
@@ -94,13 +99,13 @@ def _aligned(targets: list[Target], jobs: int) -> list[Target]:
             tables = run_program(command, database, queries, f"7 {FIELDS}").split("# Query:")[1:]
             for target, table in zip(part, tables, strict=True):
                 aligned.append(
-                    replace(target, alignments=dict(_templates(target, parse_hits(table, chains))))
+                    replace(target, alignments=dict(templates_of(target, parse_hits(table, chains))))
                 )
             advance(len(part))
     return aligned
 
 
-def _templates(target: Target, hits: list[Hit]) -> Iterator[tuple[str, Alignment]]:
+def templates_of(target: Target, hits: list[Hit]) -> Iterator[tuple[str, Alignment]]:
     """Spread evenly from the best hit to the worst."""
     length = len(target.sequence)
     hits = [h for h in hits if h.covered >= MIN_COVERAGE * length and h.identical <= MAX_IDENTITY * h.covered]

@@ -21,6 +21,7 @@ for _letter, _names in ATOM_NAMES.items():
 
 # A trans peptide: an atom, one of the next residue, and their distance.
 _PEPTIDE = ((C, N, 1.33), (CA, N, 2.43), (O, N, 2.25), (C, CA, 2.43), (CA, CA, 3.8), (O, CA, 2.77))
+_LONGEST_PUSH = np.float32(0.5)
 _CYSTEINE, _MOST_PAIRS = ord("C"), 160
 
 
@@ -28,8 +29,9 @@ class Packer:
     def __init__(self, chains: Sequence[Chain], rng: np.random.Generator) -> None:
         letters = codes("".join(chain.sequence for chain in chains))
         xyz = np.concatenate([chain.xyz for chain in chains])
-        local = (xyz[:, CB:] - xyz[:, None, CA]) @ frames(xyz.astype(float)).swapaxes(1, 2)
+        local = _in_own_frames(xyz)
         whole = (~np.isnan(xyz[:, :, 0])).sum(axis=1) == ATOM_COUNTS[letters]
+        whole &= local[:, 0, 2] > 1.3  # CB is where an L amino acid has it
         self._rotamers = np.full((128, ROTAMERS, SLOTS - CB, 3), np.nan, np.float32)
         for letter in np.unique(letters[whole]):
             self._rotamers[letter] = local[rng.choice((whole & (letters == letter)).nonzero()[0], ROTAMERS)]
@@ -48,8 +50,17 @@ class Packer:
 
 def relax(chain: Chain, rounds: int) -> None:
     """Pull peptide bonds to their usual shape and push clashing atoms apart, in place. Rotamers stay."""
-    letters = codes(chain.sequence)
-    _relax(chain.xyz, _RADII[letters] * chain.present, letters == _CYSTEINE, chain.numbers, rounds)
+    letters, xyz = codes(chain.sequence), chain.xyz
+    rotamers = _in_own_frames(xyz)
+    _relax(xyz, _RADII[letters] * chain.present, letters == _CYSTEINE, chain.numbers, rounds)
+    # Distances cannot tell a residue from its mirror image, into which a hard clash may have pushed it.
+    placed = rotamers @ frames(xyz.astype(float)) + xyz[:, None, CA]
+    bent = np.linalg.norm(placed[:, 0] - xyz[:, CB], axis=1) > 0.4
+    xyz[bent, CB:] = placed[bent]
+
+
+def _in_own_frames(xyz: Coordinates) -> Any:
+    return (xyz[:, CB:] - xyz[:, None, CA]) @ frames(xyz.astype(float)).swapaxes(1, 2)
 
 
 @kernel()
@@ -114,7 +125,7 @@ def _relax(xyz: Coordinates, radii: Any, cysteine: Any, numbers: Any, rounds: in
                 x, y, z = atoms[p, 0] - atoms[q, 0], atoms[p, 1] - atoms[q, 1], atoms[p, 2] - atoms[q, 2]
                 now = np.sqrt(x * x + y * y + z * z)
                 if now > 0.01 and (k < held or now < lengths[k]):
-                    share = (lengths[k] - now) / (now + now)
+                    share = min(lengths[k] - now, _LONGEST_PUSH) / (now + now)
                     for axis, step in enumerate((x, y, z)):
                         atoms[p, axis] += share * step
                         atoms[q, axis] -= share * step

@@ -1,0 +1,132 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from accnet.features import lite_features
+from accnet.inference import Predictor as DistancePredictor
+from accnet.network import Prediction
+from accnet.trained import load_trained as load_distances
+from boxes import Atoms, Boxes, Encoding
+from scipy.stats import mannwhitneyu
+from trained_weights import load_trained as load_voxels
+from trainer.examples import labelled
+from trainer.figures import roc_auc
+from trainer.recipes import RECIPES
+from trainer.recipes.distances import authors_loss
+from trainer.smorms3 import Smorms3
+from voxel_inference import Predictor as VoxelPredictor
+
+from harness.errors import HarnessError
+from tests.swift import Scorer
+
+TINY = {
+    "3dcnn-lite": ["convolutions=[[8,4,4],[8,3,2]]", "dense=[8]", "targets=2", "residues=8"],
+    "deepaccnet-lite": ["grid_widths=[1,1,1,1]", "width=8", "groups=0"],
+    "swift": ["node=16", "edge=8", "layers=2", "targets=1", "models=2"],
+}
+
+
+def tensors(batch):
+    return {name: torch.as_tensor(array) for name, array in batch.items()}
+
+
+def as_the_method(name, path, example):
+    chain = example.chain
+    if name == "swift":
+        return list(Scorer(path)(chain, example.target.sequence).local.values())
+    if name == "3dcnn-lite":
+        return VoxelPredictor(load_voxels(path))(Boxes(Atoms.of(chain), Encoding()))
+    return DistancePredictor(load_distances(path), "cpu", 1)(lite_features(chain))
+
+
+@pytest.mark.parametrize("name", TINY)
+def test_the_method_scores_as_the_network_that_was_trained(targets, tmp_path, name):
+    """Training makes boxes and grids on the device, and joins graphs; the methods do neither."""
+    recipe = RECIPES[name].changed(TINY[name])
+    torch.manual_seed(0)
+    network = recipe.network().eval()
+    chains = [chain.take(np.r_[2:14, 17:30]) for chain in targets[0].models.values()]
+    examples = labelled(targets[0], chains[: recipe.targets * recipe.models])
+    with torch.no_grad():
+        expected = recipe.predict(network, tensors(recipe.batch(examples, None)))[0].numpy()
+    (tmp_path / recipe.weights_file).write_bytes(recipe.to_bytes(network))
+    found = np.concatenate([as_the_method(name, tmp_path / recipe.weights_file, one) for one in examples])
+    assert abs(found - expected).max() < min(5e-4, np.ptp(expected) / 20)
+
+
+@pytest.mark.parametrize("name", ["3dcnn-lite", "swift"])
+def test_a_tiny_network_fits_a_few_models(targets, name):
+    recipe = RECIPES[name].changed([*TINY[name], "rate=0.01"])
+    native = targets[0].native.take(slice(10, 30))
+    target = replace(
+        targets[0], sequence=native.sequence, native=replace(native, numbers=np.arange(1, 21))
+    )
+    noise = np.random.default_rng(0).normal(0, 4, (20, 1, 3)).astype(np.float32)
+    examples = labelled(target, [replace(target.native, xyz=native.xyz + noise), target.native])
+    torch.manual_seed(0)
+    network, batch = recipe.network(), tensors(recipe.batch(examples, None))
+    optimiser = recipe.optimiser(network)
+    for _ in range(40):
+        optimiser.zero_grad()
+        recipe.loss(network, batch).backward()
+        optimiser.step()
+    with torch.no_grad():
+        local, scores = recipe.predict(network.eval(), batch)
+    assert roc_auc(local.numpy(), np.concatenate([one.local["lddt_bb"] for one in examples]) > 0.5) > 0.99
+    assert scores.tolist() == pytest.approx([one.labels["gdt_ts"] for one in examples], abs=0.25)
+
+
+def test_deepaccnets_loss_by_hand():
+    """Two residues, 3 A too far apart, and a third that the native lacks. Every logit is 0."""
+    model = torch.tensor([[0.0, 0, 0], [8, 0, 0], [0, 5, 0]])
+    native = torch.tensor([[0.0, 0, 0], [5, 0, 0], [math.nan] * 3])
+    loss = authors_loss(Prediction(torch.zeros(3, 3, 15), torch.zeros(3, 3)), model, native)
+    assert loss.item() == pytest.approx(math.log(15) + 0.25 * math.log(2) + 10 * (4 / 15 - 0.25) ** 2)
+
+
+def test_smorms3_follows_its_formulas():
+    gradients = np.random.default_rng(0).normal(0.2, 1, (30, 5))
+    theta, tau, m, v = np.zeros(5), np.ones(5), np.zeros(5), np.zeros(5)
+    parts = [torch.zeros(size, dtype=torch.float64, requires_grad=True) for size in (2, 3)]
+    optimiser = Smorms3(parts, 0.1)
+    for g in gradients:
+        rho = 1 / (tau + 1)
+        m, v = (1 - rho) * m + rho * g, (1 - rho) * v + rho * g * g
+        s = m * m / (v + 1e-16)
+        theta, tau = theta - g * np.minimum(0.1, s) / (np.sqrt(v) + 1e-16), 1 + tau * (1 - s)
+        parts[0].grad, parts[1].grad = torch.tensor(g).split([2, 3])
+        optimiser.step()
+    assert torch.cat(parts).tolist() == pytest.approx(theta)
+
+
+def test_auc_is_mann_whitneys_statistic():
+    rng = np.random.default_rng(0)
+    scores, good = rng.integers(9, size=200), rng.random(200) < 0.3
+    pairs = good.sum() * (~good).sum()
+    assert roc_auc(scores, good) == pytest.approx(mannwhitneyu(scores[good], scores[~good]).statistic / pairs)
+
+
+def test_the_papers_recipes_have_the_papers_sizes():
+    """DeepAccNet's distance3D network, with 31 more inputs to 64 units and one more to 128."""
+    with torch.device("meta"):
+        sizes = [
+            sum(p.numel() for p in RECIPES[name].network().parameters()) for name in ("3dcnn", "deepaccnet")
+        ]
+    assert sizes == [23_719_817, 1_901_260 + 31 * 64 + 128]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("epoch=3", "Did you mean 'epochs'"),
+        ("epochs=2.5", "give a value such as"),
+        ("epochs=0", "above 0"),
+        ("widened=0", "such as true"),
+        ("schedule=linear", 'such as "cosine"'),
+    ],
+)
+def test_a_bad_setting_is_named(setting, message):
+    with pytest.raises(HarnessError, match=message):
+        RECIPES["swift"].changed([setting])
