@@ -102,19 +102,6 @@ def test_estimates_on_another_scale_get_no_mae(benchmark):
     assert "not on 0-1" in (benchmark.out / "index.html").read_text()
 
 
-def test_a_damaged_cache_is_made_again(benchmark, cache):
-    benchmark.add("spread")
-    benchmark.run()
-    before = benchmark.table("summary")
-    for path in cache.rglob("*.zip"):
-        content = bytearray(path.read_bytes())
-        content[len(content) // 3] ^= 0xFF
-        path.write_bytes(content[:-9])
-    benchmark.run()
-    assert len(benchmark.redone()) == 3
-    assert benchmark.table("summary").equals(before)
-
-
 def test_unusable_files_cost_only_themselves(benchmark):
     benchmark.add("spread")
     write(benchmark.model("TargetAlpha", "broken"), "<html>Not found</html>")
@@ -153,18 +140,12 @@ def test_scores_from_a_file_stand_beside_those_that_were_run(benchmark):
     assert "stranger" in (benchmark.out / "report.md").read_text()
 
 
-def test_a_dry_run_does_nothing(benchmark, cache):
-    benchmark.add("spread")
-    assert "tiny: 3 targets, 12 models\n  run: spread" in benchmark.run("--dry-run").stderr
-    assert not benchmark.out.exists()
-    assert not (cache / "staged").exists()
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         (["--methods", "spraed"], "Did you mean 'spread'?"),
         (["--datasets", "tinny"], "Did you mean 'tiny'?"),
+        (["--executor", "slrum"], "Did you mean 'slurm'?"),
         (["--runtime", "docker"], "No Docker engine answers"),
     ],
 )

@@ -1,0 +1,80 @@
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness.cache import leases
+from harness.cache.leases import exclusive, lease, live_leases
+from harness.cache.owners import this_host
+from harness.cache.use import using_cache
+from tests.benchmark import wait_until, write
+
+COUNT = """
+import pathlib, sys, time
+from harness.cache.leases import exclusive
+path = pathlib.Path(sys.argv[1])
+for _ in range(15):
+    with exclusive(path):
+        count = int(path.read_text())
+        time.sleep(0.002)
+        path.write_text(str(count + 1))
+"""
+
+
+def aged(path, seconds):
+    os.utime(path, (time.time() - seconds,) * 2)
+    return path
+
+
+def test_processes_take_turns(tmp_path):
+    counter = write(tmp_path / "counter", "0")
+    processes = [subprocess.Popen([sys.executable, "-c", COUNT, counter]) for _ in range(4)]
+    assert [process.wait(60) for process in processes] == [0] * 4
+    assert counter.read_text() == "60"
+    assert list(tmp_path.iterdir()) == [counter]
+
+
+def test_a_lock_ends_with_its_process(tmp_path):
+    script = COUNT.replace("time.sleep(0.002)", "time.sleep(600)")
+    process = subprocess.Popen([sys.executable, "-c", script, write(tmp_path / "counter", "0")])
+    wait_until(lambda: list(tmp_path.glob(".lock-*")))
+
+    def enter():
+        with exclusive(tmp_path / "counter"):
+            return process.pid
+
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(enter)
+        time.sleep(0.2)
+        entered_early = waiting.done()
+        process.kill()
+        assert waiting.result(30) == process.pid
+    process.wait()
+    assert not entered_early
+
+
+def test_a_lease_is_renewed(tmp_path, monkeypatch):
+    monkeypatch.setattr(leases, "RENEWAL_SECONDS", 0.01)
+    with lease(tmp_path, "x-") as path:
+        aged(path, 1000)
+        wait_until(lambda: path.stat().st_mtime > time.time() - 100, 10)
+    assert not path.exists()
+
+
+def test_a_reused_process_id_holds_no_lease(tmp_path):
+    aged(write(tmp_path / f"x-{this_host()}-{os.getpid()}-old", ""), 10**6)
+    assert live_leases(tmp_path, "x-") == []
+
+
+def test_another_hosts_folders_stay_while_it_renews_a_lease(cache):
+    held = write(cache / "leases/user-0123abcd-7-a", "")
+    work = aged(write(cache / "work/0123abcd-8-b/input", "").parent, 10**5)
+    partial = aged(write(cache / "scores/ab/.partial-0123abcd-8-c", ""), 10**5)
+    mine = aged(write(cache / "work/notes.txt", ""), 10**5)
+    with using_cache():
+        assert work.exists() and partial.exists()
+    aged(held, 1000)
+    with using_cache():
+        assert not (work.exists() or partial.exists() or held.exists())
+    assert mine.exists()
