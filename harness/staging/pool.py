@@ -17,8 +17,9 @@ from harness.files import atomic_folder, digest, discard, file_digest, file_dige
 from harness.paths import cache_folder
 from harness.records import read_record, write_record
 from harness.structure import Chain, StructureError
+from harness.structure.copies import copies_of
 
-VERSION = 2
+VERSION = 3
 _INDEX = "index.zip"
 
 
@@ -90,6 +91,8 @@ class Source:
                 read[name] = structure.read_chain(path, target.sequence, target.chain)
             except StructureError as error:
                 problems[name] = self.explain(error, path, name)
+        if not target.sequence:
+            self._take_one_copy(read, problems)
         sequence = target.sequence or (structure.infer_sequence(list(read.values())) if read else "")
         for name, chain in read.items():
             try:
@@ -98,6 +101,26 @@ class Source:
                 problems[name] = self.explain(error, target.models[name], name)
         self.confirm(target.models.values())
         return Models(sequence, placed, problems)
+
+    def _take_one_copy(self, read: dict[str, Chain], problems: dict[str, str]) -> None:
+        """A dimer that is numbered straight through looks like repeats. The other models tell which it is."""
+        doubtful = [name for name, chain in read.items() if len(copies_of(chain, None)) > 1]
+        plain = [chain for name, chain in read.items() if doubtful and name not in doubtful]
+        sequence = structure.infer_sequence(plain) if plain else None
+        for name in doubtful:
+            path, copies = self.target.models[name], len(copies_of(read[name], sequence))
+            if copies > 1:
+                del read[name]
+                try:
+                    if len(plain) < len(doubtful):
+                        raise StructureError(
+                            f"it holds {copies} copies of a protein, or one protein with repeats and a gap. "
+                            "Give the target's FASTA file.",
+                            str(path),
+                        )
+                    read[name] = structure.read_chain(path, sequence, self.target.chain)
+                except StructureError as error:
+                    problems[name] = self.explain(error, path, name)
 
     def confirm(self, paths: Iterable[Path]) -> None:
         """Call it after parsing, so that nothing is stored under the key of other content."""

@@ -21,10 +21,13 @@ def dataset(tmp_path):
 
 
 @pytest.mark.programs
-def test_a_target_with_a_relative_is_found_and_remembered(dataset, monkeypatch):
+def test_a_target_with_a_relative_is_found_and_remembered(dataset, monkeypatch, cache):
     if not shutil.which("blastp"):
         pytest.skip("blastp is not installed")
     expected = ({"train": {"seen one"}}, [])
+    assert find_homologues(dataset, {"novel": NOVEL}) == expected
+    (note,) = cache.glob("homologues/*")
+    note.write_text(note.read_text().replace("seen one", "novel"))
     assert find_homologues(dataset, {"novel": NOVEL}) == expected
     monkeypatch.setenv("PATH", "")
     assert find_homologues(dataset, {"novel": NOVEL}) == expected

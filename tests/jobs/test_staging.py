@@ -93,3 +93,20 @@ def test_further_inputs_carry_no_real_name(tmp_path):
     assert dict(zip(given.model.map(one.pool.models), given.identity, strict=True)) == {"a": 0.25, "b": 0.5}
     with pytest.raises(NotApplicable):
         make_input(one.pool, one.target, table.assign(model=["x", "y"]), ["template"])
+
+
+def test_with_no_fasta_a_dimer_numbered_straight_through_is_not_the_target(tmp_path):
+    sequence = SEQUENCES["TargetAlpha"]
+    dimer = helix(sequence, 0.1).removesuffix("END\n") + helix(sequence, 0.3, first=len(sequence) + 1)
+    texts = {"dimer": dimer, "same": helix(sequence, 0.1), "other": helix(sequence, 0.4)}
+    files = {name: write(tmp_path / f"{name}.pdb", text) for name, text in texts.items()}
+    native = write(tmp_path / "native.pdb", helix(sequence))
+
+    (mixed,) = prepare(Dataset("one", (Target("T", files, native),)), confidence=False, jobs=1)
+    assert mixed.pool.sequence == sequence
+    labels = mixed.truth.labels().set_index("model")
+    assert labels.loc["dimer"].equals(labels.loc["same"])
+
+    (alone,) = prepare(Dataset("one", (Target("T", {"dimer": files["dimer"]}),)), confidence=False, jobs=1)
+    assert "2 copies" in alone.pool.problems["dimer"]
+    assert "FASTA" in alone.pool.problems["dimer"]
