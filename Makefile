@@ -15,6 +15,7 @@ lint: .venv/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	for script in methods/*/score.py; do $(BIN)/mypy $$(dirname $$script) || exit; done
+	MYPYPATH=methods/voxelnet:methods/deepaccnet:methods/swift $(BIN)/mypy methods/training
 
 schema: .venv/.installed
 	$(BIN)/python -m harness.registry > docs/registry.schema.json

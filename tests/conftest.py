@@ -1,15 +1,19 @@
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
 
 import docker
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 from hypothesis import settings
 
 from harness.cli import main
-from tests.benchmark import Benchmark
+from tests.benchmark import REPOSITORY, Benchmark
+from tests.ordinary_user import OrdinaryUser
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -21,6 +25,7 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("HARNESS_CACHE", str(folder))
     monkeypatch.delenv("HARNESS_MIRROR", raising=False)
+    monkeypatch.delenv("HARNESS_IMAGES", raising=False)
     monkeypatch.setenv("HARNESS_OFFLINE", "1")
     return folder
 
@@ -28,7 +33,8 @@ def cache(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def _no_engine_unless_marked(request, cache, monkeypatch):
     if not request.node.get_closest_marker("engine"):
-        monkeypatch.setenv("DOCKER_HOST", f"unix://{cache}/no-engine.sock")
+        for variable in ("DOCKER_HOST", "CONTAINER_HOST"):
+            monkeypatch.setenv(variable, f"unix://{cache}/no-engine.sock")
 
 
 @pytest.fixture(scope="session")
@@ -40,10 +46,36 @@ def engine():
 
 
 @pytest.fixture(scope="session")
+def podman():
+    """A client of the Podman service that the tests may use."""
+    if not os.environ.get("HARNESS_TEST_PODMAN"):
+        pytest.skip("HARNESS_TEST_PODMAN is not set")
+    return docker.DockerClient(os.environ["CONTAINER_HOST"], version="auto", timeout=600)
+
+
+@pytest.fixture(scope="session")
+def apptainer():
+    if not shutil.which("apptainer"):
+        pytest.skip("apptainer is not installed")
+
+
+@pytest.fixture(scope="session")
 def slurm():
     """The Slurm that ``SLURM_CONF`` leads to may be used."""
     if not os.environ.get("HARNESS_TEST_SLURM"):
         pytest.skip("HARNESS_TEST_SLURM is not set")
+
+
+@pytest.fixture(scope="session")
+def user(engine):
+    """An ordinary user who has installed the wheel, with no extra, in a folder with spaces in its name."""
+    with tempfile.TemporaryDirectory(prefix="a home ") as home:
+        (wheel,) = WheelBuilder(str(REPOSITORY)).build(directory=home, versions=["standard"])
+        shutil.copy(REPOSITORY / "requirements-dev.txt", home)
+        person = OrdinaryUser(Path(home))
+        person.run(person.python, "-m", "venv", person.venv)
+        person.pip("install", "--no-compile", "--constraint", "requirements-dev.txt", wheel)
+        yield person
 
 
 @pytest.fixture(scope="session")

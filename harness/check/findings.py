@@ -1,12 +1,11 @@
 """What a check found, kept so that later runs of the same program can show it."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from harness.files import digest, write_atomic
+from harness.files import digest, read_note, write_note
 from harness.jobs.task import Ready
 from harness.paths import cache_folder
 
@@ -32,12 +31,11 @@ def _path(ready: Ready) -> Path:
 
 def remember(ready: Ready, findings: Iterable[Finding]) -> None:
     failed = [f"{one.check}: {one.measured}" for one in findings if one.verdict in ("FAIL", "declared")]
-    write_atomic(_path(ready), json.dumps(failed).encode())
+    write_note(_path(ready), failed)
 
 
 def deviations(ready: Ready) -> tuple[str, ...]:
     """As last measured for this very program, or else as its entry declares them."""
-    try:
-        return tuple(json.loads(_path(ready).read_bytes()))
-    except (OSError, ValueError):
-        return tuple(f"{check}: declared in the registry, not measured." for check in ready.method.deviations)
+    if (measured := read_note(_path(ready))) is not None:
+        return tuple(measured)
+    return tuple(f"{check}: declared in the registry, not measured." for check in ready.method.deviations)

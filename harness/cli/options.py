@@ -18,7 +18,7 @@ RuntimeOption = Annotated[
     str,
     typer.Option(
         "--runtime",
-        help="docker, local or auto. auto is Docker if an engine answers; "
+        help="auto, docker, podman, apptainer or local. auto is Docker or Podman if one answers; "
         "otherwise it runs only the shipped methods, locally.",
     ),
 ]

@@ -1,9 +1,7 @@
-"""What every runtime offers, and the limits that all of them enforce."""
+"""What every runtime offers."""
 
-import os
 import threading
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -16,7 +14,6 @@ Status = Literal[
 
 MAX_LOG_BYTES = 2**20
 MAX_PROCESSES = 1024
-_ENOUGH_SECONDS = 3
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -102,80 +99,20 @@ class Runtime(Protocol):
     def cpus(self) -> int:
         """How many cores there are for jobs."""
 
+    def memory(self) -> int:
+        """How many bytes there are for jobs."""
+
     def gpus(self) -> Sequence[str]:
         """The GPUs that a job can be given."""
 
     def check(self, method: Method) -> None:
         """Raise ``Unavailable`` if the method cannot run here. Does no work."""
 
+    def find(self, method: Method, *, gpu: bool = False) -> Program | None:
+        """What ``prepare`` would return, if it has nothing to build, pull or convert."""
+
     def prepare(self, method: Method, *, gpu: bool = False) -> Program:
         """Build or pull what the method needs."""
 
     def run(self, job: Job) -> Exit:
-        """Run a job to its end, and leave nothing of it running."""
-
-
-class Watch:
-    """Follows a running job, and says when it has passed a limit."""
-
-    def __init__(self, job: Job, memory_in_use: Callable[[], int | None]) -> None:
-        self.job = job
-        self.memory_in_use = memory_in_use
-        self.start = time.monotonic()
-        self._peak = 0
-
-    @property
-    def seconds(self) -> float:
-        return time.monotonic() - self.start
-
-    @property
-    def peak_memory(self) -> int | None:
-        """None for a job so brief that the samples would show only its start-up."""
-        return self._peak if self._peak and self.seconds >= _ENOUGH_SECONDS else None
-
-    def until(self, ended_within: Callable[[float], bool]) -> Exit | None:
-        """Wait for the job to end by itself, or else return why it must be stopped."""
-        while not ended_within(min(0.5, 0.05 + self.seconds / 2)):
-            if self.job.cancel.is_set():
-                raise Cancelled
-            if (memory := self.memory_in_use()) is not None:
-                self._peak = max(memory, self._peak)
-                if memory > self.job.method.memory:
-                    return out_of_memory(self.job.method)
-            if self.seconds > self.job.seconds:
-                return Exit(
-                    "timeout", f"stopped after {self.job.seconds:g} s. Raise 'timeout' to allow more."
-                )
-            if _holds_more_than(self.job.output, self.job.output_bytes):
-                return Exit("invalid-output", f"wrote more than {self.job.output_bytes // 2**20} MiB.")
-        return None
-
-
-def out_of_memory(method: Method, detail: str = "") -> Exit:
-    limit = method.memory.human_readable()
-    return Exit("out-of-memory", f"ran out of memory with a limit of {limit}{detail}. Raise 'memory'.")
-
-
-def from_exit_code(code: int) -> Exit:
-    if code == 0:
-        return Exit("ok")
-    return Exit("crashed", f"killed by signal {-code}." if code < 0 else f"exited with status {code}.")
-
-
-def _holds_more_than(folder: Path, limit: int) -> bool:
-    """Each entry counts as at least a block, so that a flood of empty files passes the limit too."""
-    total, waiting = 0, [str(folder)]
-    while waiting:
-        try:
-            with os.scandir(waiting.pop()) as entries:
-                for entry in entries:
-                    total += max(entry.stat(follow_symlinks=False).st_size, 4096)
-                    if total > limit:
-                        return True
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting.append(entry.path)
-        except FileNotFoundError:
-            continue  # the method removed it meanwhile
-        except OSError:
-            return True  # what cannot be measured could be of any size
-    return False
+        """Run a job to its end, and leave nothing of it running. Another process may have prepared it."""

@@ -4,27 +4,49 @@ from collections.abc import Collection
 from pathlib import Path
 
 from harness.errors import HarnessError, suggest
+from harness.runtime.apptainer import ApptainerRuntime
 from harness.runtime.base import Runtime
 from harness.runtime.docker import DockerRuntime
+from harness.runtime.engine import Engine, any_engine, connect, podman_address
 from harness.runtime.images import ENGINE_ERRORS
 from harness.runtime.local import LocalRuntime
 
-RUNTIMES = ("auto", "docker", "local")
+RUNTIMES = ("auto", "docker", "podman", "apptainer", "local")
 
 
 def choose_runtime(name: str, private: Collection[Path] = ()) -> Runtime:
-    """``auto`` is Docker if an engine answers, and otherwise local for the shipped methods alone.
+    """``auto`` is Docker or Podman if one answers, and otherwise local for the shipped methods alone.
 
     The ``private`` paths are kept out of every image.
     """
-    if name not in RUNTIMES:
-        raise HarnessError(f"Unknown runtime '{name}'. {suggest(name, RUNTIMES)}")
-    if name != "local":
-        try:
-            return DockerRuntime(private)
-        except ENGINE_ERRORS as error:
-            if name == "docker":
-                raise HarnessError(
-                    f"No Docker engine answers. Start one, or set DOCKER_HOST.\n{error}"
-                ) from None
-    return LocalRuntime(shipped_only=name == "auto", private=private)
+    match name:
+        case "auto" if engine := any_engine():
+            return DockerRuntime(engine, private)
+        case "auto" | "local":
+            return LocalRuntime(shipped_only=name == "auto", private=private)
+        case "docker":
+            return DockerRuntime(_docker(), private)
+        case "podman":
+            return DockerRuntime(_podman(), private)
+        case "apptainer":
+            return ApptainerRuntime(private)
+    raise HarnessError(f"Unknown runtime '{name}'. {suggest(name, RUNTIMES)}")
+
+
+def _docker() -> Engine:
+    try:
+        return connect()
+    except ENGINE_ERRORS as error:
+        raise HarnessError(f"No Docker engine answers. Start one, or set DOCKER_HOST.\n{error}") from None
+
+
+def _podman() -> Engine:
+    address = podman_address()
+    advice = "Start it with `systemctl --user start podman.socket`, or set CONTAINER_HOST."
+    try:
+        engine = connect(address)
+    except ENGINE_ERRORS as error:
+        raise HarnessError(f"Podman does not answer at {address}. {advice}\n{error}") from None
+    if engine.name != "podman":
+        raise HarnessError(f"The engine at {address} is Docker, not Podman. {advice}")
+    return engine

@@ -1,83 +1,78 @@
-"""Run a method in its own container, through the Docker SDK."""
+"""Run a method in its own container, on Docker or Podman, through the Docker SDK."""
 
-import shutil
-import socket
 import threading
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-import docker
-import psutil
+from docker.errors import APIError
 from docker.models.containers import Container
 
 from harness.files import slug
-from harness.paths import shipped_benchmark
 from harness.registry.method import Method
 from harness.runtime import images
-from harness.runtime.base import (
-    MAX_LOG_BYTES,
-    Exit,
-    Job,
-    Program,
-    SetupFailed,
-    Unavailable,
-    Watch,
-    from_exit_code,
-    out_of_memory,
-)
+from harness.runtime.base import MAX_LOG_BYTES, Exit, Job, Program, SetupFailed, Unavailable
 from harness.runtime.containers import container_settings
+from harness.runtime.engine import Engine, refuse_if_remote
 from harness.runtime.gpus import host_gpus
-from harness.runtime.images import ENGINE_ERRORS
-from harness.runtime.sources import method_files
+from harness.runtime.images import ENGINE_ERRORS, Image, explain
+from harness.runtime.leftovers import labelled, remove_container, remove_leftovers
+from harness.runtime.limits import Usage, Watch, from_exit_code, out_of_memory
+from harness.runtime.mounts import make_mount_points
+from harness.runtime.processes import Family
+from harness.runtime.recipes import check_has_image, image_file, recipe_for
 
-HOST_LABEL, PROCESS_LABEL = "org.mqa-harness.host", "org.mqa-harness.process"
 _OWN_MOUNTS = ("/input", "/output", "/resources", "/tmp")
+_SIGKILLED = 137
 
 
 class DockerRuntime:
-    name = "docker"
     isolated = True
 
-    def __init__(self, private: Collection[Path] = ()) -> None:
-        """Connect to the engine, or raise one of ``ENGINE_ERRORS``."""
-        self.client = docker.from_env(max_pool_size=256)
-        self.engine = self.client.info()
+    def __init__(self, engine: Engine, private: Collection[Path] = ()) -> None:
+        self.engine, self.client, self.name = engine, engine.client, engine.name
         self.private = private
-        self.rootless = any("rootless" in option for option in self.engine.get("SecurityOptions") or ())
-        self.labels = {HOST_LABEL: socket.gethostname(), PROCESS_LABEL: str(psutil.Process().pid)}
 
     def cpus(self) -> int:
-        return int(self.engine["NCPU"])
+        return int(self.engine.info["NCPU"])
+
+    def memory(self) -> int:
+        return int(self.engine.info["MemTotal"])
 
     def gpus(self) -> Sequence[str]:
-        toolkit = "nvidia" in self.engine.get("Runtimes", {}) or shutil.which("nvidia-container-runtime-hook")
-        # Podman accepts Docker's kind of request and starts the container with no GPU.
-        podman = any("Podman" in part["Name"] for part in self.client.version().get("Components", ()))
-        return host_gpus() if toolkit and not podman else []
+        return host_gpus() if self.engine.gives_gpus else []
 
     def check(self, method: Method) -> None:
-        if not (method.image or method.build or method.folder):
-            raise Unavailable("give it an 'image', 'build' or 'folder', or pass --runtime local.")
+        check_has_image(method)
+        if image_file(method):
+            raise Unavailable("its image is a file, which only --runtime apptainer reads.")
+
+    def find(self, method: Method, *, gpu: bool = False) -> Program | None:
+        recipe = recipe_for(method, self.private, gpu=gpu)
+        image = images.current(self.client.api, recipe)
+        return self._program(recipe.name, image) if image else None
 
     def prepare(self, method: Method, *, gpu: bool = False) -> Program:
-        name = method.image or f"mqa-harness/{slug(method.name)}"
         try:
-            self._remove_leftovers()
-            if method.image and not method.build:
-                image = images.pull(self.client.api, name)
-            else:
-                assert method.context
-                dockerfile = method.build or shipped_benchmark() / "containers" / "python" / "Dockerfile"
-                files = {**method_files(method.context, self.private), images.DOCKERFILE: dockerfile}
-                image = images.build(self.client.api, name, files, device="cuda" if gpu else "cpu")
+            recipe, api = recipe_for(method, self.private, gpu=gpu), self._checked_engine.client.api
         except ENGINE_ERRORS as error:
-            raise SetupFailed(f"could not get the image {name}: {_explain(error)}") from None
+            raise SetupFailed(f"could not get its image: {explain(error)}") from None
+        return self._program(recipe.name, images.obtain(api, recipe))
+
+    @cached_property
+    def _checked_engine(self) -> Engine:
+        """Cleared of leftovers, and known to see our files."""
+        remove_leftovers(self.client.api)
+        refuse_if_remote(self.engine)
+        return self.engine
+
+    def _program(self, name: str, image: Image) -> Program:
         provenance = {
             "runtime": self.name,
-            "engine": self.engine["ServerVersion"],
+            "engine": self.engine.info["ServerVersion"],
             "image": name,
             "id": image["Id"],
             "digests": image.get("RepoDigests") or [],
@@ -90,85 +85,85 @@ class DockerRuntime:
             with self._container(job) as container:
                 container.start()
                 return self._follow(container, job)
+        except APIError as error:
+            return Exit("crashed", f"the engine could not run it: {explain(error).rstrip('.')}.")
         except ENGINE_ERRORS as error:
-            return Exit("crashed", f"the engine could not run it: {_explain(error)}")
+            return replace(self._lost, log=explain(error))
+
+    @property
+    def _lost(self) -> Exit:
+        return Exit(
+            "crashed",
+            f"the {self.name} engine stopped answering, through no fault of the method. "
+            "Start it and run again: finished targets are kept.",
+        )
 
     @contextmanager
     def _container(self, job: Job) -> Iterator[Container]:
         """A created container, which is killed and removed on every way out."""
-        _make_mount_points(job)
-        declared = images.inspect(self.client.api, job.program.identity)["Config"].get("Volumes") or {}
+        make_mount_points(job)
+        api = self._checked_engine.client.api
+        declared = images.inspect(api, job.program.identity)["Config"].get("Volumes") or {}
         name = f"mqa-{slug(job.method.name)}-{uuid.uuid4().hex[:12]}"
-        with ExitStack() as cleanup:
+        with labelled() as labels, ExitStack() as cleanup:
             volumes: dict[str, str] = {}
             for path in (path for path in declared if path.rstrip("/") not in _OWN_MOUNTS):
-                volume = self.client.volumes.create(f"{name}-{len(volumes)}", labels=self.labels)
-                cleanup.callback(volume.remove, force=True)
+                volume = self.client.volumes.create(f"{name}-{len(volumes)}", labels=labels)
+                cleanup.callback(_attempt, volume.remove, force=True)
                 volumes[path] = volume.name
-            settings = container_settings(job, rootless=self.rootless, volumes=volumes)
-            container = self.client.containers.create(name=name, labels=self.labels, **settings)
-            cleanup.callback(container.remove, force=True, v=True)
+            settings = container_settings(job, self.engine, volumes)
+            container = self.client.containers.create(name=name, labels=labels, **settings)
+            cleanup.callback(_attempt, remove_container, api, name)
             yield container
 
     def _follow(self, container: Container, job: Job) -> Exit:
-        ended = threading.Event()
+        ended, reported = threading.Event(), threading.Event()
 
         def wait() -> None:
-            with suppress(*ENGINE_ERRORS):  # a lost engine shows in the next call
+            with suppress(*ENGINE_ERRORS, ValueError):  # the last for an answer that was cut off
                 container.wait()
+                reported.set()
             ended.set()
 
         threading.Thread(target=wait, daemon=True).start()
-        watch = Watch(job, lambda: self._memory_in_use(container))
+        watch = Watch(job, self._meter(container, job))
         ending = watch.until(ended.wait)
         seconds = watch.seconds
         if ending:
-            with suppress(docker.errors.APIError):  # it may have ended just now
+            with suppress(APIError):  # it may have ended just now
                 container.kill()
             ended.wait(10)
+        elif not reported.is_set():
+            return self._lost
         container.reload()
         state = container.attrs["State"]
         # Exit status 137 proves nothing, and after a child is killed the status can even be 0.
-        if state["OOMKilled"]:
-            ending = out_of_memory(job.method, f" (the engine has {self.engine['MemTotal'] / 2**30:.1f}GiB)")
-        elif not ending and state["Running"]:
-            ending = Exit("crashed", "the connection to the engine was lost.")
+        # Podman can miss the event, and there a SIGKILL that we did not send has no other likely cause.
+        if state["OOMKilled"] or (self.name == "podman" and not ending and state["ExitCode"] == _SIGKILLED):
+            ending = out_of_memory(job.method, f" (the engine has {self.memory() / 2**30:.1f}GiB)")
         log = container.logs()[-MAX_LOG_BYTES:].decode(errors="replace")
         ending = ending or from_exit_code(state["ExitCode"])
         return replace(ending, log=log, seconds=seconds, peak_memory=watch.peak_memory)
 
-    def _memory_in_use(self, container: Container) -> int | None:
-        """Without the file cache. The key is ``anon`` under cgroups v2 and ``total_rss`` under v1."""
+    def _meter(self, container: Container, job: Job) -> Callable[[], Usage]:
+        if not self.engine.runs_as_our_processes:
+            return lambda: self._usage(container)
+        container.reload()
+        first = container.attrs["State"]["Pid"]
+        return Family(first, int(job.method.memory)).usage if first else Usage
+
+    def _usage(self, container: Container) -> Usage:
+        """The key of the memory is ``anon`` under cgroups v2 and ``total_rss`` under v1."""
         try:
             answer = self.client.api.stats(str(container.id), stream=False, one_shot=True)
         except (*ENGINE_ERRORS, ValueError):  # an empty answer, from a container that has just ended
-            return None
+            return Usage()
         counters = answer.get("memory_stats", {}).get("stats", {})
-        return counters.get("anon") or counters.get("total_rss") or None
-
-    def _remove_leftovers(self) -> None:
-        """Remove what a killed run on this machine left behind."""
-        ours: dict[str, str | list[str] | bool] = {"label": f"{HOST_LABEL}={self.labels[HOST_LABEL]}"}
-        api = self.client.api
-        with suppress(docker.errors.APIError):  # another run may be doing the same
-            for container in api.containers(all=True, filters=ours):
-                if not psutil.pid_exists(int(container["Labels"][PROCESS_LABEL])):
-                    api.remove_container(container["Id"], force=True, v=True)
-            for volume in api.volumes(filters=ours)["Volumes"] or ():
-                if not psutil.pid_exists(int(volume["Labels"][PROCESS_LABEL])):
-                    api.remove_volume(volume["Name"], force=True)
+        memory = counters.get("anon") or counters.get("total_rss") or 0
+        return Usage(memory, answer.get("pids_stats", {}).get("current", 0))
 
 
-def _make_mount_points(job: Job) -> None:
-    resources = job.folder / "resources"
-    resources.mkdir()
-    resources.chmod(0o755)
-    for name, path in job.resources.items():
-        if path.is_dir():
-            (resources / name).mkdir()
-        else:
-            (resources / name).touch()
-
-
-def _explain(error: Exception) -> str:
-    return str(getattr(error, "explanation", None) or error)
+def _attempt(removal: Callable[..., object], *arguments: object, **options: object) -> None:
+    """A failed removal does not cost a job its result. The next run removes what is left."""
+    with suppress(*ENGINE_ERRORS):
+        removal(*arguments, **options)

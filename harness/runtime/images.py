@@ -7,24 +7,23 @@ import re
 import tarfile
 import tempfile
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from string import Template
 from typing import IO, Any
 
 from docker import APIClient
-from docker.errors import DockerException, ImageNotFound
+from docker.errors import DockerException, NotFound
 from docker.utils import parse_repository_tag
 
 from harness.console import say
 from harness.files import digest
-from harness.paths import shipped_benchmark
 from harness.runtime.base import SetupFailed
-from harness.runtime.sources import Files, files_digest, is_executable, sdk_files
+from harness.runtime.recipes import DOCKERFILE, Recipe, sdk_recipe
+from harness.runtime.sources import Files, is_executable
 
 ENGINE_ERRORS = (DockerException, OSError)  # the errors of `requests` are OSErrors
-DOCKERFILE = ".mqa.Dockerfile"
 _SOURCES_LABEL = "org.mqa-harness.sources"
 _BASES_LABEL = "org.mqa-harness.bases"
-_ARGUMENT = re.compile(rb"^\s*ARG\s+(\w+)", re.MULTILINE | re.IGNORECASE)
 
 Image = Mapping[str, Any]
 """As ``docker image inspect`` gives it."""
@@ -38,7 +37,7 @@ def inspect(api: APIClient, name: str) -> Image:
 def find(api: APIClient, name: str) -> Image | None:
     try:
         return inspect(api, name)
-    except ImageNotFound:
+    except NotFound:
         return None
 
 
@@ -53,21 +52,46 @@ def pull(api: APIClient, name: str) -> Image:
     return inspect(api, name)
 
 
-def build(api: APIClient, name: str, files: Files, device: str = "cpu") -> Image:
-    """Build from ``files``, which hold the Dockerfile as ``DOCKERFILE``.
+def obtain(api: APIClient, recipe: Recipe) -> Image:
+    """The recipe's image, built or pulled unless the engine has it."""
+    try:
+        return current(api, recipe) or (_build(api, recipe) if recipe.files else pull(api, recipe.name))
+    except ENGINE_ERRORS as error:
+        raise SetupFailed(f"could not get the image {recipe.name}: {explain(error)}") from None
 
-    A Dockerfile that declares ``ARG HARNESS_SDK`` is given the id of the image with ``harness.sdk``, and
-    one that declares ``ARG HARNESS_DEVICE`` is given ``device``.
-    """
-    declared = _ARGUMENT.findall(files[DOCKERFILE].read_bytes())
-    arguments = {"HARNESS_SDK": build_sdk(api)["Id"]} if b"HARNESS_SDK" in declared else {}
-    if b"HARNESS_DEVICE" in declared:
-        arguments["HARNESS_DEVICE"] = device
-    sources = digest(files_digest(files), arguments)
-    image = find(api, name)
-    labels = (image["Config"].get("Labels") or {}) if image else {}
-    if image and labels.get(_SOURCES_LABEL) == sources and not _a_base_changed(api, labels):
+
+def current(api: APIClient, recipe: Recipe) -> Image | None:
+    """The recipe's image, if the engine has it and nothing that goes into it has changed."""
+    image = find(api, recipe.name)
+    if not image or not recipe.files:
         return image
+    sdk = current(api, sdk_recipe()) if recipe.uses_sdk else None
+    labels = image["Config"].get("Labels") or {}
+    same = labels.get(_SOURCES_LABEL) == digest(recipe.content, _arguments(recipe, sdk))
+    return image if same and not _a_base_changed(api, labels) else None
+
+
+def save(api: APIClient, image: Image, archive: Path) -> None:
+    """As ``docker save`` does."""
+    with archive.open("wb") as file:
+        file.writelines(api.get_image(image["Id"]))
+
+
+def explain(error: Exception) -> str:
+    return str(getattr(error, "explanation", None) or error)
+
+
+def _arguments(recipe: Recipe, sdk: Image | None) -> dict[str, str]:
+    return {
+        **({"HARNESS_SDK": sdk["Id"]} if sdk else {}),
+        **({"HARNESS_DEVICE": recipe.device} if recipe.device else {}),
+    }
+
+
+def _build(api: APIClient, recipe: Recipe) -> Image:
+    name, files = recipe.name, recipe.files
+    arguments = _arguments(recipe, obtain(api, sdk_recipe()) if recipe.uses_sdk else None)
+    sources = digest(recipe.content, arguments)
     say(f"Building {name}")
     bases = {base: pull(api, base)["Id"] for base in _bases(files[DOCKERFILE].read_text(errors="replace"))}
     with tempfile.TemporaryFile() as context:
@@ -104,17 +128,6 @@ def _a_base_changed(api: APIClient, labels: Mapping[str, str]) -> bool:
     """Only what the engine holds is looked at, so that a run needs no network."""
     used = json.loads(labels.get(_BASES_LABEL, "{}"))
     return any((base := find(api, name)) and base["Id"] != used[name] for name in used)
-
-
-def build_sdk(api: APIClient) -> Image:
-    folder = shipped_benchmark() / "containers" / "sdk"
-    files = {
-        **sdk_files(),
-        DOCKERFILE: folder / "Dockerfile",
-        "requirements.txt": folder / "requirements.txt",
-    }
-    # Tagged by content, so that two versions of the harness on one engine do not rebuild in turns.
-    return build(api, f"mqa-harness/sdk:{files_digest(files)[:12]}", files)
 
 
 def _pack(files: Files, context: IO[bytes]) -> None:

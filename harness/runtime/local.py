@@ -2,25 +2,18 @@
 
 import os
 import shutil
-import signal
-import subprocess
 import sys
-import threading
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from importlib import metadata, util
-from io import BufferedReader
 from pathlib import Path
 
-import psutil
-
 from harness.files import digest, tree_digest
-from harness.paths import cache_folder, shipped_benchmark, usable_cores
+from harness.paths import cache_folder, shipped_benchmark, usable_cores, usable_memory
 from harness.registry.method import Method
-from harness.runtime.base import MAX_LOG_BYTES, Exit, Job, Program, Unavailable, Watch, from_exit_code
+from harness.runtime.base import Exit, Job, Program, Unavailable
 from harness.runtime.gpus import host_gpus
+from harness.runtime.processes import supervise
 from harness.runtime.sources import files_digest, method_files, sdk_files
 
 # Named here, not read from the shipped registry, because users add other people's methods to that file.
@@ -38,16 +31,19 @@ class LocalRuntime:
     def cpus(self) -> int:
         return usable_cores()
 
+    def memory(self) -> int:
+        return usable_memory()
+
     def gpus(self) -> Sequence[str]:
         return host_gpus()
 
     def check(self, method: Method) -> None:
         if not method.command:
-            raise Unavailable("it has an image but no 'command', so it needs a Docker engine.")
+            raise Unavailable("it has no 'command', so it needs Docker, Podman or --runtime apptainer.")
         if self.shipped_only and not _ships(method):
             raise Unavailable(
-                "no Docker engine answers. Start one, or pass --runtime local to run its command "
-                "on this machine with no isolation."
+                "no Docker engine answers. Start one, pass --runtime apptainer, or pass --runtime local "
+                "to run its command on this machine with no isolation."
             )
         for name in (method.command[0], *method.programs):
             if not _find(name, method):
@@ -55,6 +51,9 @@ class LocalRuntime:
         for name in method.imports:
             if not util.find_spec(name):
                 raise Unavailable(f"the Python package '{name}' is not installed. Install it, or use Docker.")
+
+    def find(self, method: Method, *, gpu: bool = False) -> Program | None:
+        return self.prepare(method)
 
     def prepare(self, method: Method, *, gpu: bool = False) -> Program:
         assert method.command
@@ -88,70 +87,8 @@ class LocalRuntime:
             "CUDA_VISIBLE_DEVICES": job.gpu or "",
             **job.environment(str(job.folder), str(job.folder / "scratch")),
         }
-        try:
-            process = subprocess.Popen(
-                [str(_find(job.method.command[0], job.method)), *job.method.command[1:]],
-                cwd=_start_folder(job.method),
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return Exit("crashed", f"could not start: {error}.")
-        # The guard's input closes if the harness dies, even by SIGKILL, and it then kills the method.
-        script = f"read -r _; kill -s KILL -- -{process.pid}"
-        with subprocess.Popen(
-            ["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True
-        ) as guard:
-            try:
-                return _follow(process, job)
-            finally:
-                guard.kill()
-
-
-def _follow(process: subprocess.Popen[bytes], job: Job) -> Exit:
-    log = bytearray()
-    reader = threading.Thread(target=_keep_tail, args=(process.stdout, log), daemon=True)
-    reader.start()
-    family = {psutil.Process(process.pid)}
-
-    def ended_within(seconds: float) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(seconds)
-        return process.returncode is not None
-
-    def memory_in_use() -> int:
-        total = 0
-        with suppress(psutil.Error):
-            family.update(psutil.Process(process.pid).children(recursive=True))
-        family.difference_update([member for member in family if not member.is_running()])
-        for member in family:
-            with suppress(psutil.Error):
-                total += member.memory_info().rss
-        return total
-
-    watch = Watch(job, memory_in_use)
-    try:
-        ending = watch.until(ended_within) or from_exit_code(process.returncode)
-        seconds = watch.seconds
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        for member in family:  # some may have left the process group
-            with suppress(psutil.Error):
-                member.kill()
-        process.wait()
-    reader.join(timeout=2)
-    return replace(ending, log=log.decode(errors="replace"), seconds=seconds, peak_memory=watch.peak_memory)
-
-
-def _keep_tail(stream: BufferedReader, log: bytearray) -> None:
-    with stream:
-        while chunk := stream.read1(2**16):
-            log += chunk
-            del log[:-MAX_LOG_BYTES]
+        command = [str(_find(job.method.command[0], job.method)), *job.method.command[1:]]
+        return supervise(job, command, _start_folder(job.method), environment)
 
 
 def _search_path() -> str:

@@ -20,12 +20,17 @@ _CLUTTER = {".git", ".DS_Store", "__pycache__", ".mypy_cache", ".ruff_cache", ".
 _FOREIGN = ({"pyvenv.cfg"}, {"native_pdb"}, {"run.json", "scores.csv"}, {"leaderboard.json"})
 
 
+def saved_images() -> Path:
+    """Where `harness images` writes, and where the Apptainer runtime looks."""
+    return Path(os.environ.get("HARNESS_IMAGES") or "saved-images").expanduser().resolve()
+
+
 def method_files(folder: Path, private: Collection[Path] = (), *, for_image: bool = True) -> Files:
     """The files under ``folder``, less any that could hold answers and, for an image, its ignored ones."""
     ignore = folder / ".dockerignore"
     lines = ignore.read_text(encoding="utf-8-sig").splitlines() if for_image and ignore.is_file() else []
     ignored = PatternMatcher([line.strip() for line in lines if line.strip() and not line.startswith("#")])
-    hidden = {*private, cache_folder()}.difference(folder.parents)
+    hidden = {*private, cache_folder(), saved_images()}.difference(folder.parents)
 
     def wanted(path: Path) -> bool:
         real = path.resolve()

@@ -33,7 +33,8 @@ found = {
     "writable_folders": [folder for folder in folders if writable(folder)],
     "writable_files": [str(path) for path in files if path.is_file() and os.access(path, os.W_OK)],
     "structures": [str(path) for path in files if path.suffix in (".pdb", ".cif")],
-    "given": {str(path): path.read_text() for path in given if path.name != "score.py"},
+    "given": {str(path): path.read_text() for path in given if path.suffix != ".py"},
+    "processes": [path.name for path in Path("/proc").glob("[0-9]*")],
     "mounts": Path("/proc/self/mountinfo").read_text(),
 }
 print("FOUND", json.dumps(found))

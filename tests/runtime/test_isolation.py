@@ -1,13 +1,13 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
+from harness.runtime.recipes import sdk_recipe
 from tests.benchmark import NOISE, REPOSITORY, SEQUENCES, write
+from tests.runtime.conftest import METHOD
 
-PROBE = (Path(__file__).parent / "probe.py").read_text()
 CONTRACT_VARIABLES = {
     *(
         "MQA_INPUT",
@@ -24,40 +24,62 @@ CONTRACT_VARIABLES = {
 }
 
 
-@pytest.mark.engine
-def test_a_probe_finds_nothing_it_should_not(benchmark, engine, containers, monkeypatch):
-    monkeypatch.setenv("HOST_TOKEN", "HostSecret")
-    write(benchmark.folder / "config/config.json", '{"proxies": {"default": {"ftpProxy": "HostSecret"}}}')
-    monkeypatch.setenv("DOCKER_CONFIG", str(benchmark.folder / "config"))
-    write(benchmark.folder / "weights.txt", "1")
-    # The method's folder is the whole benchmark, which holds natives and the results of an earlier run.
-    benchmark.add("earlier")
-    benchmark.run()
-    shutil.copytree(benchmark.data, benchmark.folder / "other decoys")
-    shutil.copytree(REPOSITORY / "datasets", benchmark.folder / "datasets")
-    write(benchmark.folder / ".dockerignore", "config\nmethods\n")
-    write(benchmark.folder / "score.py", PROBE)
-    dockerfile = (REPOSITORY / "containers/python/Dockerfile").read_text()
-    write(benchmark.folder / "Dockerfile", dockerfile + "RUN mkdir -m 777 /data\nVOLUME /data\n")
-    entry = {"name": "probe", "build": "Dockerfile", "command": ["python", "score.py"]}
-    benchmark.registry["methods"] = [{**entry, "resources": {"weights": {"path": "weights.txt"}}}]
-    benchmark.run(runtime="docker")
+GIVEAWAYS = (*SEQUENCES, *NOISE, "SecretLab", "REMARK", "HostSecret", "gdt_ts", "decoys", "tiny")
+OF_THE_RUNTIME = {
+    "docker": {"HOSTNAME", "NVIDIA_VISIBLE_DEVICES"},
+    "podman": {"HOSTNAME", "NVIDIA_VISIBLE_DEVICES", "TERM", "container"},
+    "apptainer": {"CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "PROMPT_COMMAND", "PS1", "PWD"},
+}
 
+
+def findings(benchmark):
     report = re.search("FOUND (.*)", benchmark.log("probe"))[1]
-    found = json.loads(report)
-    for giveaway in (*SEQUENCES, *NOISE, "SecretLab", "REMARK", "HostSecret", "gdt_ts", "decoys", "tiny"):
+    for giveaway in GIVEAWAYS:
         assert giveaway not in report
+    found = json.loads(report)
     assert len(found["structures"]) == len(NOISE)
     assert all(re.fullmatch(r"/input/t\w{16}/models/m\w{16}\.pdb", path) for path in found["structures"])
-    of_image = {line.split("=")[0] for line in engine.images.get("mqa-harness/probe").attrs["Config"]["Env"]}
-    assert set(found["environment"]) - of_image <= {*CONTRACT_VARIABLES, "HOSTNAME", "NVIDIA_VISIBLE_DEVICES"}
+    return found
+
+
+def test_a_probe_finds_nothing_it_should_not(benchmark, add_method, runtime, engine, monkeypatch):
+    for variable in ("HOST_TOKEN", "APPTAINERENV_TOKEN", "ftp_proxy"):
+        monkeypatch.setenv(variable, "HostSecret")
+    write(benchmark.folder / "config/config.json", '{"proxies": {"default": {"ftpProxy": "HostSecret"}}}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(benchmark.folder / "config"))
+    add_method("probe", "probe.py")
+    monkeypatch.setenv("APPTAINER_BIND", f"{benchmark.data}:/mnt")
+    monkeypatch.chdir(benchmark.folder)
+    benchmark.run(runtime=runtime)
+
+    found = findings(benchmark)
+    of_image = engine.images.get(sdk_recipe().name).attrs["Config"]["Env"]
+    own = {name for name in found["environment"] if name.startswith(("APPTAINER_", "SINGULARITY_"))}
+    allowed = {*CONTRACT_VARIABLES, *OF_THE_RUNTIME[runtime], *(line.split("=")[0] for line in of_image)}
+    assert set(found["environment"]) - own <= allowed
     assert found["interfaces"] == ["lo"]
     assert found["user"] != 0
     assert found["privileges"] == ["0" * 16, "0" * 16, "1"]
     scratch = {folder for folder in found["writable_folders"] if not folder.startswith("/output")}
-    assert scratch - {"/dev/mqueue"} == {"/tmp", "/dev/shm"}
+    assert scratch - {"/dev/mqueue"} == {"/tmp", "/dev/shm", *(["/var/tmp"] if runtime == "podman" else [])}
     assert not [path for path in found["writable_files"] if not path.startswith("/dev/")]
-    assert not containers()
+    assert len(found["processes"]) <= 2
+
+
+@pytest.mark.engine
+def test_an_image_made_of_the_whole_benchmark_holds_no_answers(benchmark, engine):
+    write(benchmark.folder / "weights.txt", "1")
+    benchmark.add("earlier")
+    benchmark.run()
+    shutil.copytree(benchmark.data, benchmark.folder / "other decoys")
+    shutil.copytree(REPOSITORY / "datasets", benchmark.folder / "datasets")
+    write(benchmark.folder / ".dockerignore", "methods\n")
+    shutil.copy(METHOD / "probe.py", benchmark.folder)
+    shutil.copy(METHOD / "Dockerfile", benchmark.folder)
+    entry = {"name": "probe", "build": "Dockerfile", "command": ["python", "probe.py"]}
+    benchmark.registry["methods"] = [{**entry, "resources": {"weights": {"path": "weights.txt"}}}]
+    benchmark.run(runtime="docker")
+    assert findings(benchmark)["given"]["/resources/weights"] == "1"
 
 
 def test_a_local_method_sees_no_host_variable_and_cannot_spoil_the_cache(benchmark, monkeypatch):

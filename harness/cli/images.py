@@ -1,0 +1,49 @@
+"""``harness images``."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import RegistryOption, comma_list, exit_on
+from harness.console import printable, say
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(images)
+
+
+def images(
+    registry: RegistryOption = None,
+    methods: Annotated[str, typer.Option(metavar="X,Y", help="Default: all.")] = "",
+    gpu: Annotated[
+        bool, typer.Option("--gpu", help="The images for GPUs, where a method has its own for them.")
+    ] = False,
+) -> None:
+    """Save the methods' images, to run them with Apptainer where there is no Docker.
+
+    They go to ./saved-images, or to the folder that HARNESS_IMAGES names.
+    """
+    from harness.registry import find_registry, load_registry
+    from harness.registry.privacy import find_privacy
+    from harness.run.selection import select_methods, with_members
+    from harness.runtime.base import SetupFailed
+    from harness.runtime.saving import save_images
+    from harness.runtime.sources import saved_images
+
+    path = find_registry(registry).resolve()
+    loaded = load_registry(path)
+    wanted = with_members(loaded, select_methods(loaded, path.parent, (), comma_list(methods)))
+    chosen = [method for method in loaded.methods if not wanted or method.name in wanted]
+    private = {*find_privacy(loaded.datasets, loaded.methods, path.parent).paths, path}
+    failures, saved = [], False
+    for name, outcome in save_images(chosen, private, gpu=gpu):
+        if isinstance(outcome, SetupFailed):
+            failures.append(f"{name}: {outcome}")
+        else:
+            saved = True
+            print(printable(f"{name}\t{outcome}"), flush=True)
+    if saved:
+        say(f"Copy {saved_images()} to where `harness run --runtime apptainer` will be started.")
+    elif not failures:
+        say("None of these methods has an image to save.")
+    exit_on(failures)

@@ -1,0 +1,186 @@
+"""Run a method's image under Apptainer, which needs no daemon and no privileges."""
+
+import os
+import platform
+import shutil
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.paths import usable_cores, usable_memory
+from harness.registry.method import Method
+from harness.runtime import images, sif
+from harness.runtime.base import MAX_PROCESSES, Exit, Job, Program, SetupFailed, Unavailable
+from harness.runtime.engine import Engine, any_engine, version_of
+from harness.runtime.gpus import host_gpus
+from harness.runtime.limits import Usage, folder_size
+from harness.runtime.mounts import NOBODY, Bind, binds, make_mount_points
+from harness.runtime.processes import Family, supervise
+from harness.runtime.recipes import Recipe, check_has_image, image_file, recipe_for
+
+_ISOLATION = (
+    *("--containall", "--no-eval", "--no-privs", "--no-umask", "--net", "--network", "none"),
+    *("--no-mount", "bind-paths,cwd,home,hostfs,tmp", "--hostname", "method"),
+)
+# The first thing in the container. Its arguments: two process limits, the home folder, and the command.
+# The kernel counts processes by container only in a user namespace, whose map has a single id.
+_START = """
+read -r _ _ ids </proc/self/uid_map
+if [ "$ids" = 1 ]; then limit=$1; else limit=$2; fi
+{ ulimit -c 0; ulimit -u "$limit" || ulimit -p "$limit"; } 2>/dev/null
+export HOME="$3"
+unset APPTAINER_CONTAINER SINGULARITY_CONTAINER
+shift 3
+exec "$@"
+"""
+_FIRST_LINUX_COUNTING_BY_NAMESPACE = (5, 14)
+
+
+class ApptainerRuntime:
+    name = "apptainer"
+    isolated = True
+
+    def __init__(self, private: Collection[Path] = ()) -> None:
+        if not shutil.which("apptainer"):
+            raise HarnessError(
+                "The program 'apptainer' is not on PATH. On a cluster, try `module load apptainer`."
+            )
+        self.private = private
+
+    def cpus(self) -> int:
+        return usable_cores()
+
+    def memory(self) -> int:
+        return usable_memory()
+
+    def gpus(self) -> Sequence[str]:
+        return host_gpus()
+
+    def check(self, method: Method) -> None:
+        check_has_image(method)
+        if file := image_file(method):
+            if not file.is_file():
+                raise Unavailable(f"its image is not at {os.path.relpath(file, method.registry_folder)}.")
+            return
+        recipes = [recipe_for(method, self.private, gpu=gpu) for gpu in {False, method.gpu != "none"}]
+        if recipes[0].files and not any(recipe.saved.is_file() for recipe in recipes) and not self._engine:
+            raise _cannot_build(recipes[0])
+
+    def find(self, method: Method, *, gpu: bool = False) -> Program | None:
+        if (file := image_file(method)) and file.suffix == ".sif":
+            return sif.from_file(file)
+        origin = self._origin(method, gpu=gpu, build=False)
+        return sif.find(origin) if origin else None
+
+    def prepare(self, method: Method, *, gpu: bool = False) -> Program:
+        if (file := image_file(method)) and file.suffix == ".sif":
+            return sif.from_file(file)
+        try:
+            origin = self._origin(method, gpu=gpu, build=True)
+            if not origin:
+                raise _cannot_build(recipe_for(method, self.private, gpu=gpu))
+            return sif.obtain(origin)
+        except images.ENGINE_ERRORS as error:
+            raise SetupFailed(f"could not convert its image: {images.explain(error)}") from None
+
+    @cached_property
+    def _engine(self) -> Engine | None:
+        return any_engine()
+
+    def _origin(self, method: Method, *, gpu: bool, build: bool) -> sif.Origin | None:
+        if file := image_file(method):
+            return sif.from_archive(file.name, file)
+        recipe = recipe_for(method, self.private, gpu=gpu)
+        if recipe.saved.is_file():
+            return sif.from_archive(recipe.name, recipe.saved)
+        if self._engine:
+            api = self._engine.client.api
+            if image := (images.obtain if build and recipe.files else images.current)(api, recipe):
+
+                def fetch(folder: Path) -> str:
+                    images.save(api, image, folder / "image.tar")
+                    return "docker-archive:image.tar"
+
+                return sif.Origin(recipe.name, image["Id"], fetch)
+        return None if recipe.files else sif.from_registry(recipe.name)
+
+    def run(self, job: Job) -> Exit:
+        make_mount_points(job)
+        scratch = job.folder / "scratch"
+        scratch.mkdir()
+        scratch.chmod(0o1777)
+        variables = {"CUDA_VISIBLE_DEVICES": job.gpu or "", **job.environment("", "/tmp")}
+        command = self._command(job, variables.pop("HOME"), Bind(scratch, "/tmp", writable=True))
+        # Clusters set variables such as APPTAINER_BIND for everyone, so the launcher gets next to none.
+        environment = {
+            **{name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
+            "APPTAINER_TMPDIR": str(job.folder),
+            "APPTAINER_CONFIGDIR": str(job.folder / "configuration"),
+            **{f"APPTAINERENV_{name}": value for name, value in variables.items()},
+        }
+
+        def measure(family: Family) -> Usage:
+            usage = family.usage()
+            on_disk = folder_size(scratch, int(job.method.memory))
+            return replace(usage, scratch=on_disk + _shared_memory(family))
+
+        return supervise(job, command, job.folder, environment, measure)
+
+    def _command(self, job: Job, home: str, scratch: Bind) -> list[str]:
+        image = job.program
+        assert isinstance(image, sif.Sif)
+        as_nobody = ["--security", f"uid:{NOBODY}", "--security", f"gid:{NOBODY}"]
+        # Where the kernel counts all of the user's processes together, it can only be a backstop.
+        backstop = MAX_PROCESSES * (4 + (os.cpu_count() or 1))
+        exact = version_of(platform.release()) >= _FIRST_LINUX_COUNTING_BY_NAMESPACE
+        return [
+            *("apptainer", "--silent", "--nocolor", "exec", *_ISOLATION, "--pwd", image.start_folder),
+            *(as_nobody if os.getuid() == 0 else []),
+            *([] if self._can_mount_images else ["--unsquash"]),
+            *(["--nv"] if job.gpu else []),
+            *(word for bind in (*binds(job), scratch) for word in ("--mount", _mount(bind))),
+            str(image.path),
+            *(
+                "/bin/sh",
+                "-c",
+                _START,
+                "start",
+                str(MAX_PROCESSES if exact else backstop),
+                str(backstop),
+                home,
+            ),
+            *(job.method.command or ["/.singularity.d/runscript"]),
+        ]
+
+    @cached_property
+    def _can_mount_images(self) -> bool:
+        """If not, each job unpacks its image."""
+        fuse = os.access("/dev/fuse", os.R_OK | os.W_OK)
+        return os.getuid() == 0 or fuse or "APPTAINER_SUID_INSTALL=1" in sif.ask("buildcfg")
+
+
+def _cannot_build(recipe: Recipe) -> Unavailable:
+    command = "harness images --gpu" if recipe.device == "cuda" else "harness images"
+    return Unavailable(
+        f"Apptainer cannot build a Dockerfile. Run `{command}` on a machine with Docker or Podman, "
+        f"and copy {recipe.saved.name} to {recipe.saved.parent.name}/ here."
+    )
+
+
+def _mount(bind: Bind) -> str:
+    """The option is read as a row of CSV."""
+    source = str(bind.path).replace('"', '""')
+    return f'type=bind,"source={source}",destination={bind.inside}{"" if bind.writable else ",ro"}'
+
+
+def _shared_memory(family: Family) -> int:
+    """The bytes in the container's own /dev/shm. The launcher's processes see the host's."""
+    host = Path("/dev/shm").stat().st_dev
+    for member in family.members:
+        with suppress(OSError):
+            if (folder := Path(f"/proc/{member.pid}/root/dev/shm")).stat().st_dev != host:
+                return shutil.disk_usage(folder).used
+    return 0

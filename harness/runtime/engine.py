@@ -1,0 +1,130 @@
+"""Reach Docker or Podman through the Docker API, and learn what it can do."""
+
+import os
+import re
+import shutil
+import socket
+import sys
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError
+from docker.types import Mount
+
+from harness.errors import HarnessError
+from harness.jobs.workspace import work_folder
+from harness.paths import cache_folder
+from harness.runtime import images
+from harness.runtime.images import ENGINE_ERRORS
+from harness.runtime.leftovers import labelled
+
+CDI_FOLDERS = (Path("/etc/cdi"), Path("/var/run/cdi"))
+_FIRST_PODMAN_WITH_GPUS = (5, 4)
+_EMPTY_IMAGE = "mqa-harness/empty"
+_EMPTY_ARCHIVE = bytes(tarfile.RECORDSIZE)
+_CONNECTIONS = 256
+
+
+@dataclass(frozen=True)
+class Engine:
+    client: docker.DockerClient
+    name: str
+    """``docker`` or ``podman``."""
+    info: Mapping[str, Any]
+
+    def _has(self, feature: str) -> bool:
+        return any(f"name={feature}" in option for option in self.info.get("SecurityOptions") or ())
+
+    @property
+    def rootless(self) -> bool:
+        return self._has("rootless") or bool(self.info.get("Rootless"))  # older Podman has only the second
+
+    @property
+    def selinux(self) -> bool:
+        """If so, a container could read its mounts only after the host's files were relabelled."""
+        return self._has("selinux")
+
+    @property
+    def limits_cores(self) -> bool:
+        """Rootless Podman claims it can, but fails where systemd has not delegated the CPU controller."""
+        return bool(self.info.get("CpuCfsQuota")) and not (self.rootless and self.name == "podman")
+
+    @property
+    def runs_as_our_processes(self) -> bool:
+        """Whether we can measure its containers, for which Podman and rootless engines give few figures."""
+        here = sys.platform == "linux" and self.info.get("Name") == socket.gethostname()
+        return here and (self.rootless or self.name == "podman")
+
+    @property
+    def gives_gpus(self) -> bool:
+        if self.name == "docker":
+            hook = shutil.which("nvidia-container-runtime-hook")
+            return "nvidia" in self.info.get("Runtimes", {}) or bool(hook)
+        specifications = (path for folder in CDI_FOLDERS for path in folder.glob("*") if path.is_file())
+        return version_of(self.info["ServerVersion"]) >= _FIRST_PODMAN_WITH_GPUS and any(
+            b"nvidia.com/gpu" in path.read_bytes() for path in specifications
+        )
+
+
+def version_of(text: str) -> tuple[int, ...]:
+    """The major and minor number."""
+    return tuple(map(int, re.findall(r"\d+", text)[:2]))
+
+
+def podman_address() -> str:
+    if address := os.environ.get("CONTAINER_HOST") or os.environ.get("DOCKER_HOST"):
+        return address
+    folder = (os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}") if os.getuid() else "/run"
+    return f"unix://{folder}/podman/podman.sock"
+
+
+def connect(address: str | None = None) -> Engine:
+    """By default, to the engine that the ``docker`` command would use. Raises one of ``ENGINE_ERRORS``."""
+    environment = {**os.environ, "DOCKER_HOST": address} if address else None
+    client = docker.from_env(max_pool_size=_CONNECTIONS, environment=environment)
+    podman = any("Podman" in part["Name"] for part in client.version().get("Components", ()))
+    return Engine(client, "podman" if podman else "docker", client.info())
+
+
+def any_engine() -> Engine | None:
+    """Docker, or else Podman. ``DOCKER_HOST`` rules out every other engine."""
+    for address in (None,) if os.environ.get("DOCKER_HOST") else (None, podman_address()):
+        try:
+            return connect(address)
+        except ENGINE_ERRORS:
+            continue
+    return None
+
+
+def refuse_if_remote(engine: Engine) -> None:
+    """Have the engine read a new file of the cache. Its address proves nothing: a socket can be forwarded."""
+    api = engine.client.api
+    if not images.find(api, _EMPTY_IMAGE):
+        api.import_image_from_data(_EMPTY_ARCHIVE, repository=_EMPTY_IMAGE, tag="latest")
+    with work_folder() as folder, labelled() as labels:
+        (folder / "marker").touch()
+        try:
+            container = engine.client.containers.create(
+                _EMPTY_IMAGE,
+                ["never-started"],
+                mounts=[Mount("/seen", str(folder), "bind", read_only=True)],
+                network_mode="none",
+                labels=labels,
+            )
+            try:
+                list(container.get_archive("/seen/marker")[0])
+            finally:
+                container.remove(force=True)
+        except APIError as error:
+            if folder.name not in images.explain(error) and "/seen" not in images.explain(error):
+                raise
+            raise HarnessError(
+                f"The {engine.name} engine on '{engine.info.get('Name')}' cannot see this machine's "
+                f"{cache_folder()}, so methods would get no input. Run the harness where the engine is, "
+                "set HARNESS_CACHE to a folder that both see under one path, or choose another --runtime.\n"
+                f"{images.explain(error)}"
+            ) from None

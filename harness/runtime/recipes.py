@@ -1,0 +1,74 @@
+"""What a method's image is made of, whichever engine makes it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+from harness.files import digest, slug
+from harness.paths import shipped_benchmark
+from harness.registry.method import Method
+from harness.runtime.base import Unavailable
+from harness.runtime.sources import Files, files_digest, method_files, saved_images, sdk_files
+
+DOCKERFILE = ".mqa.Dockerfile"
+_ARGUMENT = re.compile(rb"^\s*ARG\s+(\w+)", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    files: Files = field(default_factory=dict)
+    """The build context, with the Dockerfile as ``DOCKERFILE``. An image that is pulled has none."""
+    uses_sdk: bool = False
+    """Whether the Dockerfile declares ``ARG HARNESS_SDK``, to be given the image with ``harness.sdk``."""
+    device: str | None = None
+    """For a Dockerfile that declares ``ARG HARNESS_DEVICE``."""
+
+    @cached_property
+    def content(self) -> str:
+        return files_digest(self.files)
+
+    @property
+    def saved(self) -> Path:
+        """Its archive from `harness images`. The name follows the sources, so a stale one is not found."""
+        key = digest(self.name, self.content, sdk_recipe().content if self.uses_sdk else None, self.device)
+        short_name = re.split("[:@]", self.name.rpartition("/")[2])[0]
+        return saved_images() / f"{short_name}-{key[:16]}.tar"
+
+
+def image_file(method: Method) -> Path | None:
+    """The file that ``image`` names, if it names one."""
+    named = method.image and not method.build and method.image.endswith((".sif", ".tar"))
+    return method.registry_folder / Path(str(method.image)).expanduser() if named else None
+
+
+def check_has_image(method: Method) -> None:
+    if not (method.image or method.build or method.folder):
+        raise Unavailable("give it an 'image', 'build' or 'folder', or pass --runtime local.")
+
+
+def recipe_for(method: Method, private: Collection[Path], *, gpu: bool) -> Recipe:
+    """The ``private`` paths are kept out of the build context."""
+    name = method.image or f"mqa-harness/{slug(method.name)}"
+    if method.image and not method.build:
+        return Recipe(name)
+    assert method.context
+    dockerfile = method.build or shipped_benchmark() / "containers" / "python" / "Dockerfile"
+    declared = _ARGUMENT.findall(dockerfile.read_bytes())
+    device = ("cuda" if gpu else "cpu") if b"HARNESS_DEVICE" in declared else None
+    files = {**method_files(method.context, private), DOCKERFILE: dockerfile}
+    return Recipe(name, files, b"HARNESS_SDK" in declared, device)
+
+
+@cache
+def sdk_recipe() -> Recipe:
+    folder = shipped_benchmark() / "containers" / "sdk"
+    files = {
+        **sdk_files(),
+        DOCKERFILE: folder / "Dockerfile",
+        "requirements.txt": folder / "requirements.txt",
+    }
+    # Tagged by content, so that two versions of the harness on one engine do not rebuild in turns.
+    return Recipe(f"mqa-harness/sdk:{files_digest(files)[:12]}", files)

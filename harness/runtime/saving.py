@@ -1,0 +1,50 @@
+"""Save methods' images as archives, for a machine that has Apptainer but nothing to build with."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from harness.cache.owners import owned_name
+from harness.errors import HarnessError
+from harness.registry.method import Method
+from harness.runtime import images, sif
+from harness.runtime.base import SetupFailed
+from harness.runtime.engine import Engine, any_engine
+from harness.runtime.recipes import Recipe, image_file, recipe_for
+
+
+def save_images(
+    methods: Sequence[Method], private: Collection[Path], *, gpu: bool
+) -> Iterator[tuple[str, Path | SetupFailed]]:
+    """By method, its archive or why there is none. Methods with the same image share an archive."""
+    if not (engine := any_engine()):
+        raise HarnessError("Saving images needs Docker or Podman, and neither answers. Start one.")
+    for method in methods:
+        if (method.image or method.context) and not image_file(method):
+            for_gpu = method.gpu == "required" or (gpu and method.gpu == "optional")
+            try:
+                yield method.name, _save(engine, recipe_for(method, private, gpu=for_gpu))
+            except SetupFailed as error:
+                yield method.name, error
+
+
+def _save(engine: Engine, recipe: Recipe) -> Path:
+    image, archive = images.obtain(engine.client.api, recipe), recipe.saved
+    if _holds(archive, image["Id"]):
+        return archive
+    partial = archive.with_name(owned_name(".partial-"))
+    try:
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        images.save(engine.client.api, image, partial)
+        return partial.replace(archive)
+    except images.ENGINE_ERRORS as error:
+        raise SetupFailed(f"could not write {archive}: {images.explain(error)}") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def _holds(archive: Path, image: str) -> bool:
+    try:
+        return sif.from_archive(archive.name, archive).key == image
+    except SetupFailed:
+        return False

@@ -1,0 +1,179 @@
+"""Apptainer's image files. Each is converted once, and kept in the cache."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import tarfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from harness.cache.leases import exclusive
+from harness.console import say
+from harness.files import digest, mark_used, read_note, remove_tree, tree_digest, write_note
+from harness.jobs.workspace import work_folder
+from harness.paths import cache_folder
+from harness.runtime.base import Program, SetupFailed
+from harness.runtime.engine import version_of
+
+_FIRST_WITH_MKSQUASHFS_ARGS = (1, 4)
+
+
+@dataclass(frozen=True)
+class Sif(Program):
+    path: Path = field(kw_only=True)
+    start_folder: str = field(kw_only=True)
+    """The image's WORKDIR, which Apptainer would ignore."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an image comes from."""
+
+    name: str
+    key: str
+    """The image's id, or the name of one that is still to be pulled."""
+    fetch: Callable[[Path], str]
+    """Given a temporary folder, returns what ``apptainer build`` should read."""
+
+
+def from_registry(name: str) -> Origin:
+    # Apptainer refuses a tag beside a digest.
+    return Origin(name, name, lambda _: "docker://" + re.sub(r":[^:/@]+@", "@", name))
+
+
+def from_archive(name: str, archive: Path) -> Origin:
+    """For the output of ``docker save``. An image's id is the hash of its configuration."""
+    try:
+        with tarfile.open(archive) as members:
+
+            def read(member: str) -> bytes:
+                file = members.extractfile(member)
+                return file.read() if file else b""
+
+            (entry,) = json.loads(read("manifest.json"))
+            image = f"sha256:{hashlib.sha256(read(entry['Config'])).hexdigest()}"
+    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError) as error:
+        raise SetupFailed(
+            f"{archive.name} is not one whole image as `docker save` writes it ({error}). Copy it again."
+        ) from None
+
+    def fetch(folder: Path) -> str:
+        (folder / "image.tar").symlink_to(archive)  # a colon would end the path
+        return "docker-archive:image.tar"
+
+    return Origin(name, image, fetch)
+
+
+def from_file(path: Path) -> Sif:
+    """A SIF file that the user made."""
+    try:
+        return _program(path.name, path, {"id": f"sha256:{tree_digest(path)}", **_describe(path)})
+    except (SetupFailed, OSError) as error:
+        raise SetupFailed(f"{path.name} cannot be read as a SIF file ({error}). Copy it again.") from None
+
+
+def find(origin: Origin) -> Sif | None:
+    """The converted image, if the cache holds it undamaged."""
+    entry = _entry(origin)
+    facts: Any = read_note(entry / "facts.json")
+    if not facts or not (path := entry / facts["file"]).is_file() or tree_digest(path) != facts["sha256"]:
+        return None
+    mark_used(entry)
+    return _program(origin.name, path, facts)
+
+
+def obtain(origin: Origin) -> Sif:
+    entry = _entry(origin)
+    if program := find(origin):
+        return program
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with exclusive(entry), work_folder() as folder:
+        if program := find(origin):  # another run has made it meanwhile
+            return program
+        say(f"Converting {origin.name} for Apptainer")
+        built = _build(origin, folder)
+        facts = {**_identify(origin, built), **_describe(built)}
+        # Named by id, so that a queued job cannot get another image from a tag that was pulled anew.
+        path = entry / f"{facts['id'].removeprefix('sha256:')[:32]}.sif"
+        remove_tree(entry)
+        entry.mkdir()
+        built.replace(path)
+        write_note(entry / "facts.json", {**facts, "file": path.name, "sha256": tree_digest(path)})
+    return _program(origin.name, path, facts)
+
+
+@cache
+def apptainer_version() -> str:
+    return ask("--version").split()[-1]
+
+
+def ask(*arguments: str, folder: Path | None = None, environment: Mapping[str, str] | None = None) -> str:
+    """What ``apptainer`` prints."""
+    done = subprocess.run(
+        ["apptainer", *arguments],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        last = done.stderr.strip().rpartition("\n")[2]
+        raise SetupFailed(f"`apptainer {arguments[0]}` failed: {last}", done.stderr)
+    return done.stdout
+
+
+def _entry(origin: Origin) -> Path:
+    return cache_folder() / "images" / digest(origin.key)[:32]
+
+
+def _build(origin: Origin, folder: Path) -> Path:
+    """Apptainer's own cache and temporary files go into ``folder``, not the home folder with its quota."""
+    environment = {"APPTAINER_TMPDIR": str(folder), **os.environ, "APPTAINER_CACHEDIR": str(folder)}
+    new = version_of(apptainer_version()) >= _FIRST_WITH_MKSQUASHFS_ARGS
+    quickly = ["--mksquashfs-args", "-comp gzip -Xcompression-level 1"] if new else []
+    ask("build", *quickly, "image.sif", origin.fetch(folder), folder=folder, environment=environment)
+    return folder / "image.sif"
+
+
+def _identify(origin: Origin, built: Path) -> dict[str, Any]:
+    """The id that Docker would give. No two conversions have the same bytes, so theirs is the last resort."""
+    if origin.key.startswith("sha256:"):
+        return {"id": origin.key}
+    layout = built.parent / "cache" / "blob"  # an OCI image layout with the one image that was pulled
+    if not (layout / "index.json").exists():  # the cache is switched off
+        return {"id": f"sha256:{tree_digest(built)}"}
+    pulled = json.loads((layout / "index.json").read_bytes())["manifests"][-1]["digest"]
+    manifest = json.loads((layout / "blobs" / pulled.replace(":", "/")).read_bytes())
+    repository = re.sub(r"(:[^:/@]+)?(@.*)?$", "", origin.name, count=1)
+    return {"id": manifest["config"]["digest"], "digests": [f"{repository}@{pulled}"]}
+
+
+def _describe(path: Path) -> dict[str, str]:
+    """A SIF made from an OCI image holds that image's configuration as one of its JSON parts."""
+    listing = ask("sif", "list", str(path))
+    parts = re.findall(r"^(\d+)\s.*\|JSON\.Generic", listing, re.MULTILINE)
+    folders = [json.loads(ask("sif", "dump", part, str(path))).get("WorkingDir") for part in parts]
+    architecture = re.search(r"\*System/(\w+)", listing)
+    return {
+        "start_folder": next(filter(None, folders), "/"),
+        "platform": f"linux/{architecture[1] if architecture else 'unknown'}",
+    }
+
+
+def _program(name: str, path: Path, facts: Mapping[str, Any]) -> Sif:
+    provenance = {
+        "runtime": "apptainer",
+        "engine": apptainer_version(),
+        "image": name,
+        "id": facts["id"],
+        "digests": facts.get("digests", []),
+        "platform": facts["platform"],
+    }
+    return Sif(f"apptainer:{facts['id']}", provenance, path=path, start_folder=facts["start_folder"])

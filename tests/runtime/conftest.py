@@ -1,0 +1,83 @@
+import os
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+from harness.runtime import images
+from harness.runtime.recipes import sdk_recipe
+from tests.runtime.shell_image import shell_image
+
+METHOD = Path(__file__).parent / "method"
+
+
+@pytest.fixture(scope="session")
+def podman_with_sdk(podman, engine):
+    """Podman builds on the SDK image that Docker has made already."""
+    recipe = sdk_recipe()
+    if not images.current(podman.api, recipe):
+        images.obtain(engine.api, recipe)
+        podman.images.load(engine.api.get_image(recipe.name))
+    return podman
+
+
+@pytest.fixture(scope="session")
+def converted(tmp_path_factory):
+    return tmp_path_factory.mktemp("converted")
+
+
+@pytest.fixture
+def kept_images(cache, converted):
+    """Converting an image for Apptainer is too slow to do for each test."""
+    shutil.copytree(converted, cache / "images", copy_function=os.link)
+    yield
+    for entry in (cache / "images").iterdir():
+        if not (converted / entry.name).exists():
+            entry.rename(converted / entry.name)
+
+
+@pytest.fixture(
+    params=[pytest.param(name, marks=pytest.mark.engine) for name in ("docker", "podman", "apptainer")]
+)
+def runtime(request, engine, cache, kept_images):
+    """Each runtime that isolates. Afterwards nothing of the test's runs may be left."""
+    client = request.getfixturevalue(
+        {"docker": "engine", "podman": "podman_with_sdk", "apptainer": "apptainer"}[request.param]
+    )
+    volumes = client and {volume.name for volume in client.volumes.list()}
+    yield request.param
+    if client:
+        assert not [one for one in client.api.containers(all=True) if str(cache) in str(one["Mounts"])]
+        assert {volume.name for volume in client.volumes.list()} <= volumes
+    assert not list(cache.glob("work/*"))
+    assert not processes_of(cache)
+
+
+def processes_of(cache):
+    """The methods of these tests, their sleeping children, and any launcher that names the cache."""
+    lines = (" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+    return [
+        line for line in lines if line.startswith(("sleep 601", "python faults.py")) or str(cache) in line
+    ]
+
+
+@pytest.fixture
+def add_method(benchmark):
+    """A function that adds one of the programs in ``method/``, which share an image."""
+    (benchmark.folder / "switch").mkdir()
+
+    def add(name, *command, **settings):
+        entry = {"name": name, "image": "tests/runtime", "build": str(METHOD / "Dockerfile"), **settings}
+        entry.update(command=["python", *command], resources={"switch": {"path": "switch"}})
+        benchmark.registry["methods"].append(entry)
+
+    return add
+
+
+@pytest.fixture(scope="session")
+def shell_archive(tmp_path_factory):
+    """An image of a megabyte, as `docker save` would write it."""
+    if not shutil.which("busybox"):
+        pytest.skip("busybox-static is not installed")
+    return shell_image(tmp_path_factory.mktemp("shell") / "shell.tar")

@@ -1,0 +1,5 @@
+ARG HARNESS_SDK
+FROM ${HARNESS_SDK}
+COPY . .
+RUN mkdir -m 777 /data
+VOLUME /data

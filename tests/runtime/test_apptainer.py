@@ -1,0 +1,166 @@
+"""Apptainer on a machine with no Docker."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import pytest
+import yaml
+
+from tests.benchmark import NOISE, SEQUENCES, write
+from tests.runtime import shell_image
+
+pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("apptainer", "engine")]
+
+
+@pytest.fixture
+def without_docker(cache, monkeypatch):
+    return lambda: monkeypatch.setenv("DOCKER_HOST", f"unix://{cache}/no-engine.sock")
+
+
+def first_coordinates(benchmark):
+    """What the shell image should give, from the dataset's own files."""
+    lines = {(t, m): benchmark.model(t, m).read_text().splitlines()[1] for t in SEQUENCES for m in NOISE}
+    return {key: float(line[30:38]) for key, line in lines.items()}
+
+
+def scores(benchmark):
+    return benchmark.table("scores").set_index(["target", "model"]).score.to_dict()
+
+
+def provenance(benchmark):
+    return json.loads((benchmark.out / "run.json").read_text())["methods"]["shell"]
+
+
+def test_an_archive_or_a_sif_file_is_an_image(benchmark, shell_archive, without_docker, cache):
+    without_docker()
+    awkward = "a: \"b\", $c `d` 'e'\n\\"
+    shutil.copy(shell_archive, benchmark.folder / 'my: "image", 1.tar')
+    write(benchmark.folder / 'my: "weights", 1', "")
+    entry = {"name": "shell", "image": 'my: "image", 1.tar', "env": {"KEY": awkward}}
+    benchmark.registry["methods"] = [{**entry, "resources": {"weights": {"path": 'my: "weights", 1'}}}]
+    assert "Converting" in benchmark.run(runtime="apptainer").stderr
+    assert scores(benchmark) == first_coordinates(benchmark)
+    assert f"key {awkward}." in benchmark.log("shell")
+
+    (converted,) = cache.glob("images/*/*.sif")
+    shutil.copy(converted, benchmark.folder / "shell.sif")
+    os.truncate(converted, 100_000)
+    assert "Converting" in benchmark.run(runtime="apptainer").stderr
+    assert not benchmark.redone()
+
+    benchmark.registry["methods"] = [{"name": "shell", "image": "shell.sif"}]
+    assert "Converting" not in benchmark.run(runtime="apptainer").stderr
+    assert scores(benchmark) == first_coordinates(benchmark)
+
+
+def test_a_bad_image_file_spares_the_other_methods(benchmark, shell_archive, without_docker):
+    without_docker()
+    for name in ("cut.tar", "text.sif"):
+        (benchmark.folder / name).write_bytes(shell_archive.read_bytes()[:5000])
+    files = ("cut.tar", "text.sif", "missing.sif", str(shell_archive))
+    benchmark.registry["methods"] = [{"name": f"m{n}", "image": file} for n, file in enumerate(files)]
+    messages = benchmark.run(runtime="apptainer", status=1).stderr
+    assert list(benchmark.statuses().values()) == [{"unavailable"}] * 3 + [{"ok"}]
+    for hint in ("cut.tar is not one whole image", "text.sif", "not at missing.sif"):
+        assert hint in messages
+
+
+@pytest.fixture
+def image_registry(tmp_path):
+    """The address of a real registry on the loopback interface."""
+    if not shutil.which("docker-registry"):
+        pytest.skip("docker-registry is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host, port = free.getsockname()
+    settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": f"{host}:{port}"}}
+    command = ["docker-registry", "serve", write(tmp_path / "registry.yml", yaml.safe_dump(settings))]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        while server.poll() is None:
+            with suppress(OSError), socket.create_connection((host, port)):
+                break
+            time.sleep(0.05)
+        yield f"{host}:{port}"
+        server.terminate()
+
+
+def test_a_pulled_image_has_the_id_that_docker_gives_it(
+    benchmark, engine, shell_archive, image_registry, without_docker, cache
+):
+    name = f"{image_registry}/lab/shell:1"
+    engine.images.load(shell_archive.read_bytes())[0].tag(name)
+    engine.images.push(name)
+    engine.images.remove(name)
+    benchmark.registry["methods"] = [{"name": "shell", "image": name}]
+    assert "Pulling" in benchmark.run(runtime="docker").stderr
+    engine.images.remove(name)
+    expected = provenance(benchmark)
+
+    without_docker()
+    benchmark.run(runtime="apptainer")
+    assert scores(benchmark) == first_coordinates(benchmark)
+    for key in ("id", "digests", "platform"):
+        assert provenance(benchmark)[key] == expected[key]
+    shutil.rmtree(cache / "images")
+    benchmark.registry["methods"][0]["image"] = f"{name}@{expected['digests'][0].split('@')[1]}"
+    benchmark.run(runtime="apptainer")
+    assert not benchmark.redone()
+
+
+def test_saved_images_serve_until_their_sources_change(
+    benchmark, engine, shell_archive, without_docker, monkeypatch
+):
+    engine.images.load(shell_archive.read_bytes())
+    write(benchmark.folder / "Dockerfile", f"FROM {shell_image.NAME}\nCOPY note /\n")
+    write(benchmark.folder / "note", "1")
+    benchmark.registry["methods"] = [{"name": "shell", "build": "Dockerfile"}]
+    benchmark.save()
+    monkeypatch.chdir(benchmark.folder)
+    name, archive = benchmark.harness("images").stdout.rstrip().split("\t")
+    assert (name, [archive]) == ("shell", list(map(str, benchmark.folder.glob("saved-images/*"))))
+
+    without_docker()
+    monkeypatch.chdir(shutil.copytree(benchmark.folder, benchmark.folder.with_name("on the cluster")))
+    options = ("run", "--runtime", "apptainer", "--methods", "shell", "--out", benchmark.out)
+    benchmark.harness(*options)
+    assert scores(benchmark) == first_coordinates(benchmark)
+    assert provenance(benchmark)["id"] == engine.images.get("mqa-harness/shell").id
+    write(benchmark.folder.with_name("on the cluster") / "note", "2")
+    assert "Run `harness images`" in benchmark.harness(*options, status=1).stderr
+
+
+def test_an_ordinary_user_needs_no_privileges_and_has_a_process_limit(benchmark, user, tmp_path):
+    script = "grep processes /proc/self/limits" + shell_image.SCRIPT
+    shell_image.shell_image(benchmark.folder / "shell.tar", script)
+    benchmark.registry["methods"] = [{"name": "shell", "image": "shell.tar"}]
+    benchmark.save()
+    folder = user.own(shutil.copytree(benchmark.folder, user.home / "with apptainer"))
+    user.run("harness", "run", "--runtime", "apptainer", "--out", "out", cwd=folder)
+    benchmark.out = folder / "out"
+    assert scores(benchmark) == first_coordinates(benchmark)
+    assert f"user {user.uid}," in benchmark.log("shell")
+    assert "Max processes 1024 1024" in " ".join(benchmark.log("shell").split())
+    assert not list(user.home.glob(".cache/mqa-harness/work/*"))
+
+
+def test_a_job_with_a_gpu_asks_for_it(benchmark, shell_archive, tmp_path, monkeypatch):
+    """The stand-in notes its arguments, and leaves out the option that needs a driver."""
+    noting = f"""\
+        #!/bin/bash
+        echo "$APPTAINERENV_CUDA_VISIBLE_DEVICES $APPTAINERENV_MQA_DEVICE $*" >> "{tmp_path}/calls"
+        for word; do [[ $word == --nv ]] || words+=("$word"); done
+        exec "{shutil.which("apptainer")}" "${{words[@]}}"
+    """
+    write(tmp_path / "bin/apptainer", noting).chmod(0o755)
+    write(tmp_path / "bin/nvidia-smi", "#!/bin/sh\necho 0; echo 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    benchmark.registry["methods"] = [{"name": "shell", "image": str(shell_archive), "gpu": "required"}]
+    benchmark.run(runtime="apptainer")
+    calls = [line for line in (tmp_path / "calls").read_text().splitlines() if "--containall" in line]
+    assert calls
+    assert all(line.startswith("1 cuda ") and " --nv " in line for line in calls)

@@ -1,0 +1,99 @@
+"""What is sent to an engine in cases that the tests' own engine cannot show."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from harness.registry import Method
+from harness.runtime import engine, images
+from harness.runtime.base import Job, Program, SetupFailed
+from harness.runtime.containers import container_settings
+from harness.runtime.engine import Engine
+from harness.runtime.gpus import host_gpus
+from tests.benchmark import write
+
+
+def settings(tmp_path, gpu=None, name="docker", features=()):
+    job = Job(Method(name="m", image="m"), Program("sha256:1"), tmp_path, {}, 1, 1, 2, gpu)
+    info = {"SecurityOptions": [f"name={feature}" for feature in features], "CpuCfsQuota": True}
+    return container_settings(job, Engine(None, name, info), {})
+
+
+def test_a_job_asks_for_its_one_gpu_and_others_for_none(tmp_path):
+    (request,) = settings(tmp_path, gpu="1")["device_requests"]
+    assert (request["DeviceIDs"], request["Count"], request["Capabilities"]) == (["1"], 0, [["gpu"]])
+    (request,) = settings(tmp_path, gpu="1", name="podman")["device_requests"]
+    assert (request["Driver"], request["DeviceIDs"]) == ("cdi", ["nvidia.com/gpu=1"])
+    assert settings(tmp_path)["device_requests"] is None
+    assert settings(tmp_path)["environment"]["NVIDIA_VISIBLE_DEVICES"] == "void"
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "gives"),
+    [
+        ("5.4.0", "nvidia.com/gpu", True),
+        ("5.10.1", "nvidia.com/gpu", True),
+        ("5.3.2", "nvidia.com/gpu", False),
+        ("5.4.0", "amd.com/gpu", False),
+    ],
+)
+def test_podman_offers_gpus_only_if_it_would_honour_the_request(tmp_path, monkeypatch, version, kind, gives):
+    write(tmp_path / "vendor.yaml", f"kind: {kind}\n")
+    monkeypatch.setattr(engine, "CDI_FOLDERS", (tmp_path, tmp_path / "missing"))
+    assert Engine(None, "podman", {"ServerVersion": version, "Runtimes": {"nvidia": {}}}).gives_gpus == gives
+
+
+def test_settings_follow_what_the_engine_can_do(tmp_path):
+    assert settings(tmp_path)["cpu_quota"] == 2 * settings(tmp_path)["cpu_period"]
+    assert "cpu_quota" not in settings(tmp_path, name="podman", features=["rootless"])
+    assert "label=disable" not in settings(tmp_path)["security_opt"]
+    assert "label=disable" in settings(tmp_path, features=["selinux"])["security_opt"]
+
+
+@pytest.mark.parametrize(("uid", "folder"), [(0, "/run"), (1000, "/run/user/1000")])
+def test_podman_is_looked_for_where_systemd_starts_it(monkeypatch, uid, folder):
+    for variable in ("CONTAINER_HOST", "DOCKER_HOST", "XDG_RUNTIME_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: uid)
+    assert engine.podman_address() == f"unix://{folder}/podman/podman.sock"
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("docker", "DOCKER_HOST"),
+        ("podman", "podman.socket"),
+        ("apptainer", "module load"),
+        ("dokcer", "'docker'"),
+    ],
+)
+def test_a_missing_runtime_is_refused_with_advice(benchmark, tmp_path, monkeypatch, name, advice):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    benchmark.add("sound")
+    assert advice in benchmark.run(runtime=name, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("uid", "rootless", "user"), [(0, False, "65534"), (1000, False, "1000"), (1000, True, "0")]
+)
+def test_the_container_never_runs_as_the_hosts_root(tmp_path, monkeypatch, uid, rootless, user):
+    monkeypatch.setattr(os, "getuid", lambda: uid)
+    assert settings(tmp_path, features=["rootless"] * rootless)["user"].split(":")[0] == user
+
+
+@pytest.mark.parametrize(("visible", "gpus"), [(None, ["0", "1"]), ("1", ["1"]), ("", []), ("-1", [])])
+def test_gpus_are_those_that_the_scheduler_left_visible(tmp_path, monkeypatch, visible, gpus):
+    write(tmp_path / "nvidia-smi", "#!/bin/sh\necho 0; echo 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert host_gpus() == gpus
+
+
+def test_an_error_inside_the_pull_stream_is_not_missed(monkeypatch):
+    monkeypatch.setattr(images, "find", lambda api, name: None)
+    events = [{"status": "Downloading"}, {"errorDetail": {"message": "no space left on device"}}]
+    with pytest.raises(SetupFailed, match="no space left"):
+        images.pull(SimpleNamespace(pull=lambda *arguments, **options: iter(events)), "lab/theirs:1")
