@@ -1,6 +1,5 @@
 """List the protein chains in a file, folder or archive. A folder is read once, and again where it changes."""
 
-import json
 import multiprocessing
 import posixpath
 import re
@@ -16,7 +15,7 @@ from harness.build.chains import LibraryChain, entry_of
 from harness.console import progress
 from harness.datasets.archives import ENDING, list_files, with_inner_archives
 from harness.errors import HarnessError
-from harness.files import digest, file_digest, write_atomic
+from harness.files import digest, file_digest, read_note, write_note
 from harness.paths import cache_folder
 
 FILES_A_PART = 200
@@ -57,11 +56,11 @@ def index_source(source: Path, jobs: int) -> Index:
         members = list(folder)
         parts += [members[start : start + FILES_A_PART] for start in range(0, len(members), FILES_A_PART)]
     stored = [(part, _stored(part)) for part in parts]
-    _read_parts([pair for pair in stored if not pair[1].exists()], source, jobs)
+    _read_parts([pair for pair in stored if read_note(pair[1]) is None], source, jobs)
 
     index, contents = Index(), []
     for part, listing in stored:
-        for (name, path), found in zip(part, json.loads(listing.read_bytes()), strict=True):
+        for (name, path), found in zip(part, read_note(listing), strict=True):
             if isinstance(found, str):
                 index.unreadable[name] = found
                 continue
@@ -97,7 +96,7 @@ def _read_parts(waiting: list[tuple[Part, Path]], source: Path, jobs: int) -> No
 
 def _read_part(task: tuple[Part, Path]) -> int:
     part, listing = task
-    write_atomic(listing, json.dumps([_describe(path) for _, path in part]).encode())
+    write_note(listing, [_describe(path) for _, path in part])
     return len(part)
 
 

@@ -1,14 +1,16 @@
 """PSI-BLAST against a set of chains. Databases and results are cached by content."""
 
 import gzip
+import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.build.chains import LibraryChain
 from harness.build.programs import run_program
 from harness.build.spec import Search
-from harness.files import atomic_folder, digest, write_atomic
+from harness.files import atomic_folder, digest, read_note, write_atomic, write_note
 from harness.paths import cache_folder
 
 SIGNIFICANT = 1e-3
@@ -61,17 +63,21 @@ class Searcher:
     def hits(self, sequence: str) -> list[Hit]:
         """By iteration, and within one by e-value."""
         stored = self._stored(sequence, "hits")
-        if not stored.exists():
-            write_atomic(stored, gzip.compress(self._run(sequence).encode(), 1))
-        return parse_hits(gzip.decompress(stored.read_bytes()).decode(), self.chains)
+        table = ""
+        with suppress(OSError, EOFError, zlib.error):  # missing or damaged
+            table = gzip.decompress(stored.read_bytes()).decode()
+        if not table:
+            table = self._run(sequence)
+            write_atomic(stored, gzip.compress(table.encode(), 1))
+        return parse_hits(table, self.chains)
 
     def count(self, sequence: str) -> int:
         """How many chains any iteration finds. Asked of thousands of sequences, so only this is stored."""
         stored = self._stored(sequence, "count")
-        if not stored.exists():
-            found = {hit.chain for hit in parse_hits(self._run(sequence), self.chains)}
-            write_atomic(stored, b"%d" % len(found))
-        return int(stored.read_bytes())
+        if (count := read_note(stored)) is None:
+            count = len({hit.chain for hit in parse_hits(self._run(sequence), self.chains)})
+            write_note(stored, count)
+        return int(count)
 
     def _stored(self, sequence: str, kind: str) -> Path:
         return self.folder / kind / digest(sequence, self.settings.model_dump())

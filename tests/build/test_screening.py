@@ -65,6 +65,15 @@ def test_hits_are_counted_once_over_the_iterations():
     assert screen(iterations=3).count_hits([candidate("1F00"), absent, candidate("2F00")]) == [11, 0, 10]
 
 
+def test_a_damaged_search_is_done_again(cache):
+    before = screen().count_hits([candidate("1F00")]), screen().plan(candidate("1F00")).templates
+    (count,), hits = cache.glob("search/*/count/*"), list(cache.glob("search/*/hits/*"))
+    count.write_text(count.read_text() + "0")
+    for path in hits:
+        path.write_bytes(path.read_bytes()[:-20])
+    assert (screen().count_hits([candidate("1F00")]), screen().plan(candidate("1F00")).templates) == before
+
+
 def test_a_family_gives_one_target():
     distinct = screen(distinct_families=True)
     distinct.plan(candidate("1F00"))

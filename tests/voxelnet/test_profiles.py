@@ -61,6 +61,8 @@ def test_profiles_follow_the_database_and_are_cached(tmp_path, scratch, options)
     assert (read_profile(folder, SEQUENCE)[:, 20:] == [0, 0, 1, 0.25]).all()
     assert make_profile(SEQUENCE, database.parent) == folder
     assert (scratch.parent / "calls").read_text() == "2\n"
+    (folder / "target.ss").write_text(">t\nC\n")
+    assert len(read_profile(make_profile(SEQUENCE, database), SEQUENCE)) == len(SEQUENCE)
     family(database.parent, "C", *options)
     assert LETTERS[matrix(make_profile(SEQUENCE, database))[29].argmax()] == "C"
 
