@@ -60,22 +60,21 @@ def test_the_method_scores_as_the_network_that_was_trained(targets, tmp_path, na
 def test_a_tiny_network_fits_a_few_models(targets, name):
     recipe = RECIPES[name].changed([*TINY[name], "rate=0.01"])
     native = targets[0].native.take(slice(10, 30))
-    target = replace(
-        targets[0], sequence=native.sequence, native=replace(native, numbers=np.arange(1, 21))
-    )
+    target = replace(targets[0], sequence=native.sequence, native=replace(native, numbers=np.arange(1, 21)))
     noise = np.random.default_rng(0).normal(0, 4, (20, 1, 3)).astype(np.float32)
     examples = labelled(target, [replace(target.native, xyz=native.xyz + noise), target.native])
     torch.manual_seed(0)
     network, batch = recipe.network(), tensors(recipe.batch(examples, None))
     optimiser = recipe.optimiser(network)
-    for _ in range(40):
+    for _ in range(70):
         optimiser.zero_grad()
         recipe.loss(network, batch).backward()
         optimiser.step()
     with torch.no_grad():
         local, scores = recipe.predict(network.eval(), batch)
     assert roc_auc(local.numpy(), np.concatenate([one.local["lddt_bb"] for one in examples]) > 0.5) > 0.99
-    assert scores.tolist() == pytest.approx([one.labels["gdt_ts"] for one in examples], abs=0.25)
+    wanted = examples[0].labels["gdt_ts"] if name == "swift" else (examples[0].local["lddt_bb"] > 0.5).mean()
+    assert scores.tolist() == pytest.approx([wanted, 1], abs=0.1)
 
 
 def test_deepaccnets_loss_by_hand():

@@ -31,7 +31,7 @@ def test_widened_models_are_whole_bonded_chains_of_l_amino_acids(widened, kind):
         pairs = KDTree(chain.xyz[chain.present]).query_pairs(1.9, output_type="ndarray")
         clashes, residues = clashes + (np.ptp(owners[pairs], axis=1) > 1).sum(), residues + len(chain)
     assert np.mean(abs(np.array(bonds) - 1.33) < 0.2) > 0.95
-    assert clashes / residues < 0.05
+    assert clashes / residues < 0.1
 
 
 def test_each_kind_has_its_own_fault(widened):

@@ -142,7 +142,7 @@ class Network(nn.Module):
 
     def summarise(self, grids: Tensor) -> Tensor:
         """From a batch of dense grids to a row each."""
-        grids = self.retype(grids.permute(0, 4, 1, 2, 3))
+        grids = (grids @ self.retype.weight.flatten(1).T).permute(0, 4, 1, 2, 3)
         for layer in (self.grid_1, self.grid_2, self.grid_3):
             grids = elu(layer(grids))
         return avg_pool3d(grids, POOL).permute(0, 2, 3, 4, 1).flatten(1)
