@@ -41,6 +41,7 @@ KINDS = (
     Kind("homologues", "searches of training sets"),
     Kind("listings", "chains of template libraries"),
     Kind("search", "template searches", "if named"),
+    Kind("backbones", "chains for training", "if named"),
     Kind("built", "datasets from `harness build`", "never"),
 )
 

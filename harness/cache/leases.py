@@ -37,6 +37,7 @@ def lease(folder: Path, prefix: str) -> Iterator[Path]:
         path.touch()
         with suppress(OSError):  # an empty lease holds too, so that a full disk can still be pruned
             path.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        os.utime(path, (time.time(), time.time()))  # by our clock, not the file server's
         # Not a threading.Thread: with one of those, workers would be spawned instead of forked.
         _thread.start_new_thread(renew, ())
         yield path

@@ -29,8 +29,8 @@ def _leases() -> Path:
 
 @contextmanager
 def using_cache() -> Iterator[None]:
-    """Keep pruning away, and clear up after killed runs. A full disk becomes a ``HarnessError``."""
-    with explaining_full_disk(), ExitStack() as held:
+    """Keep pruning away, and clear up after killed runs. A full or read-only disk becomes a ``HarnessError``."""
+    with explaining_disk_faults(), ExitStack() as held:
         with suppress(OSError):  # a read-only cache can still be read
             held.enter_context(lease(_leases(), _USER))
         wait_for(_leases(), _PRUNER, "pruning the cache")
@@ -43,7 +43,7 @@ def cache_to_ourselves() -> Iterator[None]:
     """Raise ``HarnessError`` if the cache is in use. Commands that start meanwhile wait."""
     from harness.jobs.slurm.arrays import arrays_in_queue
 
-    with explaining_full_disk():
+    with explaining_disk_faults():
         remove_leftovers()
         with lease(_leases(), _PRUNER):
             users = [holder(path) for path in live_leases(_leases(), _USER)]
@@ -67,11 +67,12 @@ def remove_leftovers() -> None:
 
 
 def is_abandoned(path: Path) -> bool:
-    """A folder is not renewed as a lease is, so another host's stays while that host holds any lease."""
+    """A folder is not renewed as a lease is, so it stays while its process, or its far host, holds one."""
     named = OWNED.search(path.name)
     if not named or not has_expired(path):
         return False
-    return named["host"] == this_host() or not live_leases(_leases(), f"{_USER}{named['host']}-")
+    keeper = named["owner" if named["host"] == this_host() else "host"]
+    return not live_leases(_leases(), f"{_USER}{keeper}-")
 
 
 def check_room(folder: Path) -> None:
@@ -86,11 +87,15 @@ def is_full_disk(error: BaseException) -> bool:
 
 
 @contextmanager
-def explaining_full_disk() -> Iterator[None]:
+def explaining_disk_faults() -> Iterator[None]:
     try:
         yield
     except OSError as error:
         if not is_full_disk(error):
+            in_cache = Path(str(error.filename)).is_relative_to(cache_folder())
+            if in_cache and error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+                advice = "Name a folder that you can write to in HARNESS_CACHE."
+                raise HarnessError(f"{error.filename}: {error.strerror}. {advice}") from None
             raise
         raise HarnessError(
             f"{error.filename or cache_folder()}: {error.strerror}. What had finished is kept. Make room "

@@ -5,10 +5,11 @@ import io
 import pkgutil
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
-from harness.cache.use import explaining_full_disk, using_cache
+from harness.cache.use import explaining_disk_faults, using_cache
 from harness.console import say
 from harness.errors import HarnessError
 from harness.jobs.signals import interrupt_on_signals
@@ -19,13 +20,33 @@ INTERRUPTED = 130
 USING_THE_CACHE = ("run", "score", "check", "data", "build")
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        print(f"mqa-harness {metadata.version('mqa-harness')}")
+        raise typer.Exit
+
+
 def make_app() -> typer.Typer:
     app = typer.Typer(
-        no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
     )
 
     @app.callback()
-    def root(context: typer.Context) -> None:
+    def root(
+        context: typer.Context,
+        _: Annotated[
+            bool,
+            typer.Option(
+                "--version", callback=_show_version, is_eager=True, help="Print the version and exit."
+            ),
+        ] = False,
+    ) -> None:
         """Benchmark protein model quality assessment methods."""
         if context.invoked_subcommand in USING_THE_CACHE:
             context.with_resource(using_cache())
@@ -42,7 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot write
     interrupt_on_signals()
     try:
-        with explaining_full_disk():
+        with explaining_disk_faults():
             make_app()(arguments, prog_name="harness")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 from harness.results.types import MethodScores
 from harness.tables.rows import KEY
@@ -60,6 +59,8 @@ def _solve(x: Floats, y: Floats, emphasis: float) -> Floats:
     centred = both - np.einsum("i,ij->j", share, both)
     values, vectors = np.linalg.eigh(np.einsum("ij,ik->jk", centred * share[:, None], centred))
     root = (vectors * np.sqrt(values.clip(0))).T
+    from scipy.optimize import nnls  # a third of a second, which most runs need not spend
+
     weights = np.asarray(nnls(root[:, :-1], root[:, -1])[0])
     return np.where(np.ptp(x, axis=0) > 0, weights, 0.0)
 

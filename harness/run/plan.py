@@ -204,4 +204,14 @@ def describe(plan: Plan) -> Iterator[str]:
     yield from (f"{name} is unavailable: {reason}" for name, reason in plan.unavailable.items())
     if plan.left_out:
         yield "Left out:"
-        yield from (f"  {line}" for line in plan.left_out)
+        yield from (f"  {line}" for line in _merged(plan.left_out))
+
+
+def _merged(lines: Sequence[str]) -> Iterator[str]:
+    """Lines that differ only in their dataset's name become one."""
+    alike: dict[str, dict[str, str]] = {}
+    for line in lines:
+        name, _, text = line.partition(": ")
+        alike.setdefault(text.replace(f" {name}`", " NAME`"), {})[name] = line
+    for text, named in alike.items():
+        yield f"{', '.join(named)}: {text}" if len(named) > 1 else min(named.values())

@@ -34,6 +34,12 @@ def test_only_unused_entries_of_the_chosen_kinds_go(benchmark, cache, harness_he
     assert all(path.exists() for path in (*mine, checksum))
 
 
+def test_a_cache_that_is_no_folder_is_named(benchmark, monkeypatch, tmp_path):
+    monkeypatch.setenv("HARNESS_CACHE", str(write(tmp_path / "file", "")))
+    benchmark.add("spread")
+    assert "that you can write to in HARNESS_CACHE" in benchmark.run(status=2).stderr
+
+
 def test_it_refuses_a_cache_in_use_and_built_datasets(cache, harness_here):
     entry = write(cache / "labels/0123456789abcdef.zip", "")
     with using_cache():

@@ -111,7 +111,7 @@ class Campaign:
         unfinished: dict[tuple[str, int], list[_Job]] = {}
         for job in list(self._jobs):
             state = job.array.state(job.place, states)
-            self._collect(job, reported[job.array], ended=state.has_ended)
+            self._collect(job, reported[job.array], state)
             if state.name == "PENDING" and state.reason not in _USUAL_REASONS:
                 self._say_once(f"{job.order.title}: Slurm holds its jobs back: {state.reason}.")
             if self._is_over(job, state):
@@ -122,13 +122,14 @@ class Campaign:
             pieces = [piece for job in jobs for piece in job.waiting.values()]
             self._submit(jobs[0].order, pieces, fruitless=fruitless, again=True)
 
-    def _collect(self, job: _Job, reported: set[str], *, ended: bool) -> None:
+    def _collect(self, job: _Job, reported: set[str], state: State) -> None:
         """Another run's failures are not ours. Our own wait for the job's end, as a requeue retries them."""
-        own = job.array in self._own
+        own, ended = job.array in self._own, state.has_ended
+        cut_off = state.name not in ("COMPLETED", "")  # so a crash may have been Slurm's signal
         for key in [key for key in job.waiting if ended or key in reported]:
             note = read_note(job.array.reports / key) if own and key in reported else None
             if note and note["status"] != "ok":
-                if not ended:
+                if not ended or (cut_off and note["status"] == "crashed"):
                     continue
                 self._report(key, Outcome(**note))
             elif not self._found(job.order, job.waiting[key], own=bool(note)):
