@@ -1,10 +1,12 @@
 """A tiny benchmark folder, made of noisy helices, that tests fill with methods and run."""
 
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
 import time
+from functools import partial
 from pathlib import Path
 
 import gemmi
@@ -115,7 +117,9 @@ class Benchmark:
     def start(self, *options, runtime="local"):
         """Start a run in a process group of its own, as a shell would."""
         options = ("--registry", self.save(), "--runtime", runtime, "--out", self.out, *options)
-        return subprocess.Popen([sys.executable, "-m", "harness", "run", *options], process_group=0)
+        command = [sys.executable, "-m", "harness", "run", *options]
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+        return subprocess.Popen(command, process_group=0, preexec_fn=heed_ctrl_c)
 
     def figures(self):
         names = ("summary", "per_target", "scores", "labels")

@@ -29,7 +29,7 @@ def _leases() -> Path:
 
 @contextmanager
 def using_cache() -> Iterator[None]:
-    """Keep pruning away, and clear up after killed runs. A full or read-only disk becomes a ``HarnessError``."""
+    """Keep pruning away, clear up after killed runs, and explain a full or read-only disk."""
     with explaining_disk_faults(), ExitStack() as held:
         with suppress(OSError):  # a read-only cache can still be read
             held.enter_context(lease(_leases(), _USER))

@@ -72,6 +72,11 @@ def is_gone(url: str, sha256: str | None = None) -> bool:
     return (_folder(url, sha256) / "gone").exists()
 
 
+def was_fetched(url: str, sha256: str | None = None) -> bool:
+    """Whether the cache has a copy, whole or not. A damaged one is replaced without being asked for again."""
+    return cache_path(url, sha256).exists()
+
+
 def cached_file(url: str, sha256: str | None = None) -> Path | None:
     """The file if the cache holds it unchanged. Neither the mirror nor the network is tried."""
     path = cache_path(url, sha256)

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from harness.datasets.archives import ENDING, list_files, unpack
 from harness.datasets.card import Remote
-from harness.datasets.downloads import Check, Unavailable, Unreachable, cached_file, fetch_file, is_gone
+from harness.datasets.downloads import (
+    Check,
+    Unavailable,
+    Unreachable,
+    cached_file,
+    fetch_file,
+    is_gone,
+    was_fetched,
+)
 from harness.errors import HarnessError
 from harness.files import tree_digest
 
@@ -42,9 +50,8 @@ class Supply:
             if check:
                 check(path)
             return path
-        self.asked[remote] = (
-            self._fetch(remote, check) if self.fetch else cached_file(remote.url, remote.sha256)
-        )
+        fetch = self.fetch or (self.network and was_fetched(remote.url, remote.sha256))
+        self.asked[remote] = self._fetch(remote, check) if fetch else cached_file(remote.url, remote.sha256)
         return self.asked[remote]
 
     def only_archive(self, remote: Remote) -> Path | None:

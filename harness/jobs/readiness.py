@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Protocol
 
 from harness import datasets
+from harness.datasets.downloads import was_fetched
 from harness.jobs.task import Ready
 from harness.registry import Method
+from harness.registry.method import Resource
 from harness.runtime.base import Runtime, SetupFailed, Unavailable
 
 
@@ -36,7 +38,7 @@ def _check(method: Method, runtime: Runtime, nodes: Machines | None, *, fetch: b
         if not os.environ.get(variable):
             raise Unavailable(f"the environment variable {variable} is not set.")
     for name, resource in method.resources.items():
-        if resource.path or not fetch:
+        if not _may_fetch(resource, fetch):
             _locate(method, name, fetch=False)
 
 
@@ -50,7 +52,9 @@ def make_ready(
     method: Method, runtime: Runtime, *, fetch: bool, nodes: Machines | None = None, cores: int | None = None
 ) -> Ready:
     """Fetch, build and pull for a method that has passed ``check_available``."""
-    paths = {name: _locate(method, name, fetch=fetch) for name in method.resources}
+    paths = {
+        name: _locate(method, name, fetch=_may_fetch(one, fetch)) for name, one in method.resources.items()
+    }
     cpus, uses_gpu = allotment(method, nodes or runtime, cores)
     return Ready(method, runtime.prepare(method, gpu=uses_gpu), paths, cpus, uses_gpu)
 
@@ -63,6 +67,10 @@ def find_ready(method: Method, runtime: Runtime, cpus: int, uses_gpu: bool) -> R
     except Unavailable:
         return None
     return Ready(method, program, paths, cpus, uses_gpu) if program else None
+
+
+def _may_fetch(resource: Resource, fetch: bool) -> bool:
+    return bool(resource.url and (fetch or was_fetched(resource.url, resource.sha256)))
 
 
 def _locate(method: Method, name: str, *, fetch: bool) -> Path:

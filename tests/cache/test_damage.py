@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from harness import files
-from harness.datasets.downloads import cached_file, fetch_file
 from harness.datasets.types import Target
 from harness.errors import HarnessError
 from harness.records import read_record, write_record
@@ -94,14 +93,20 @@ def test_a_model_that_changes_between_hashing_and_parsing_is_noticed(tmp_path):
         _ = source.models
 
 
-@pytest.mark.parametrize("name", ["file/weights", "sha256"])
-def test_a_download_or_its_recorded_checksum_is_restored(tmp_path, cache, name):
-    url, source = "https://example.org/weights", write(tmp_path / "weights", "0.125")
-    fetch_file(url, source=source)
+@pytest.mark.parametrize("name", ["file/*", "sha256"])
+def test_downloads_and_their_recorded_checksums_are_restored(benchmark, cache, monkeypatch, name):
+    mirror = write(benchmark.folder / "mirror/example.org/weight", "0.125").parent
+    shutil.make_archive(mirror / "set", "tar", benchmark.data)
+    monkeypatch.setenv("HARNESS_MIRROR", str(mirror.parent))
+    write(benchmark.folder / "datasets/set.yaml", "archive: {url: 'https://example.org/set.tar'}")
+    benchmark.registry["datasets"] = ["set"]
+    script = "from harness import sdk; sdk.run(lambda model: float(sdk.resource('weight').read_text()))"
+    benchmark.add("weighted", script, resources={"weight": {"url": "https://example.org/weight"}})
+    benchmark.run("--fetch")
+    figures = benchmark.figures()
     change_a_digit(list(cache.glob(f"downloads/*/{name}")))
-    assert cached_file(url) is None
-    assert fetch_file(url, source=source).read_text() == "0.125"
-    assert cached_file(url)
+    benchmark.run()
+    assert (benchmark.figures(), benchmark.redone()) == (figures, set())
 
 
 def test_per_residue_files_are_not_made_of_damaged_models(benchmark, cache, harness_here, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,7 @@ def work(
     """One job. If it was requeued, it goes on after the pieces that it had finished."""
     os.environ["HARNESS_CACHE"] = str(cache)
     # submitit ignores SIGTERM, and the SIGKILL that follows would leave the method's container behind.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Slurm stopped the job."))
 
     def report(key: str, outcome: Outcome) -> None:
         write_note(reports / key, {name: getattr(outcome, name) for name in _REPORTED})
