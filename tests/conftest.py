@@ -12,6 +12,8 @@ from hatchling.builders.wheel import WheelBuilder
 from hypothesis import settings
 
 from harness.cli import main
+from harness.runtime import images
+from harness.runtime.recipes import sdk_recipe
 from tests.benchmark import REPOSITORY, Benchmark
 from tests.ordinary_user import OrdinaryUser
 
@@ -57,6 +59,31 @@ def podman():
 def apptainer():
     if not shutil.which("apptainer"):
         pytest.skip("apptainer is not installed")
+
+
+@pytest.fixture(scope="session")
+def podman_with_sdk(podman, engine):
+    """Podman builds on the SDK image that Docker has made already."""
+    recipe = sdk_recipe()
+    if not images.current(podman.api, recipe):
+        images.obtain(engine.api, recipe)
+        podman.images.load(engine.api.get_image(recipe.name))
+    return podman
+
+
+@pytest.fixture(scope="session")
+def converted(tmp_path_factory):
+    return tmp_path_factory.mktemp("converted")
+
+
+@pytest.fixture
+def kept_images(cache, converted):
+    """Converting an image for Apptainer is too slow to do for each test."""
+    shutil.copytree(converted, cache / "images", copy_function=os.link)
+    yield
+    for entry in (cache / "images").iterdir():
+        if not (converted / entry.name).exists():
+            entry.rename(converted / entry.name)
 
 
 @pytest.fixture(scope="session")
