@@ -9,7 +9,7 @@ import pytest
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 
-from tests.benchmark import REPOSITORY
+from tests.benchmark import REPOSITORY, write
 
 
 def test_the_wheel_carries_the_benchmark_and_works_in_an_empty_folder(tmp_path, monkeypatch):
@@ -36,6 +36,9 @@ def test_the_wheel_carries_the_benchmark_and_works_in_an_empty_folder(tmp_path, 
     ):
         assert (empty / "mine" / file).read_bytes() == (REPOSITORY / file).read_bytes()
     assert "already has registry.yaml" in harness("init", "mine").stderr
+    results = write(empty / "reports/latest/index.html", "An earlier run")
+    assert harness("init", ".").returncode == 0
+    assert results.read_text() == "An earlier run"
 
 
 def install_from_git(user):

@@ -16,7 +16,7 @@ from harness.errors import HarnessError
 from harness.files import digest, remove_tree
 from harness.paths import shipped_benchmark
 from harness.registry.method import Method
-from harness.runtime.base import Job, Runtime, SetupFailed
+from harness.runtime.base import Job, Runtime, Unavailable
 from harness.runtime.choice import choose_runtime
 
 INSTALL = (
@@ -34,18 +34,10 @@ class Modeller:
     def __init__(self, folder: Path, runtime: str, jobs: int) -> None:
         self.folder, self.jobs = folder, jobs
         self.runtime, python = choose_promod3(runtime)
-        self.method = Method(
-            name="promod3",
-            build=shipped_benchmark() / "containers" / "promod3" / "Dockerfile",
-            folder=Path(__file__).with_name("promod"),
-            command=(python, "-B", "-m", "promod"),
-            env={"PYTHONPATH": "..", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-            # The databases are shared, but the local runtime counts them once for each process.
-            memory=ByteSize((jobs + 1) * 2**31),
-        )
+        self.method = promod3_method(python, jobs)
         try:
             self.program = self.runtime.prepare(self.method)
-        except SetupFailed as error:
+        except Unavailable as error:
             raise HarnessError(f"{error.log[-2000:]}\nThe modelling image: {error}") from None
         (folder / "answers").mkdir(parents=True, exist_ok=True)
         self._collect()
@@ -102,6 +94,17 @@ class Modeller:
         remove_tree(self.folder / "batches")
 
 
+def promod3_method(python: str = SYSTEM_PYTHON, jobs: int = 1) -> Method:
+    return Method(
+        name="promod3",
+        build=shipped_benchmark() / "containers" / "promod3" / "Dockerfile",
+        folder=Path(__file__).with_name("promod"),
+        command=(python, "-B", "-m", "promod"),
+        env={"PYTHONPATH": "..", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        memory=ByteSize((jobs + 1) * 2**31),
+    )
+
+
 def choose_promod3(name: str) -> tuple[Runtime, str]:
     """``auto`` prefers an installed ProMod3, since the image is large and this code is our own."""
     python = os.environ.get("HARNESS_PROMOD3_PYTHON", SYSTEM_PYTHON)
@@ -113,6 +116,10 @@ def choose_promod3(name: str) -> tuple[Runtime, str]:
             f"{python} cannot import ProMod3. Install it with: {INSTALL}\n"
             "Or start a Docker engine, or name another Python in HARNESS_PROMOD3_PYTHON."
         )
+    try:
+        runtime.check(promod3_method())
+    except Unavailable as reason:
+        raise HarnessError(f"ProMod3's image is missing. {reason}") from None
     return runtime, SYSTEM_PYTHON
 
 

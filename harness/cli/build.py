@@ -26,12 +26,12 @@ def build(
     plan: Annotated[
         bool, typer.Option("--plan", help="List the targets as CSV, and build no model.")
     ] = False,
-    runtime: Annotated[str, typer.Option(metavar="auto|docker|local", help="Where ProMod3 runs.")] = "auto",
+    runtime: Annotated[str, typer.Option(help="Where ProMod3 runs, as for `harness run`.")] = "auto",
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use. [default: all]")] = None,
 ) -> None:
-    """Make a dataset by the HMDM protocol, and print its card's path.
+    """Make a dataset by the HMDM protocol.
 
-    Run it again to go on after a stop.
+    It prints the card's path. Run it again to go on after a stop.
     """
     from harness.build.output import as_csv
     from harness.build.packing import card_beside, write_archive

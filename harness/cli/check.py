@@ -27,7 +27,10 @@ def check(
     dataset: Annotated[str, typer.Option(help="Where the few targets come from.")] = "demo",
     fetch: Annotated[bool, typer.Option("--fetch", help="Download the methods' weights.")] = False,
 ) -> None:
-    """Test that methods obey the contract, and that their scores depend only on what they should."""
+    """Test that methods obey the contract.
+
+    It also tests that their scores depend only on what they should.
+    """
     from harness.check.command import check_methods
     from harness.registry import find_registry
     from harness.run.plan import Request

@@ -19,10 +19,11 @@ def images(
         bool, typer.Option("--gpu", help="The images for GPUs, where a method has its own for them.")
     ] = False,
 ) -> None:
-    """Save the methods' images, to run them with Apptainer where there is no Docker.
+    """Save the methods' images, for a cluster with Apptainer.
 
     They go to ./saved-images, or to the folder that HARNESS_IMAGES names.
     """
+    from harness.build.modeller import promod3_method
     from harness.registry import find_registry, load_registry
     from harness.registry.privacy import find_privacy
     from harness.run.selection import select_methods, with_members
@@ -34,6 +35,8 @@ def images(
     loaded = load_registry(path)
     wanted = with_members(loaded, select_methods(loaded, path.parent, (), comma_list(methods)))
     chosen = [method for method in loaded.methods if not wanted or method.name in wanted]
+    if any("repacked" in method.needs for method in chosen):
+        chosen.append(promod3_method())
     private = {*find_privacy(loaded.datasets, loaded.methods, path.parent).paths, path}
     failures, saved = [], False
     for name, outcome in save_images(chosen, private, gpu=gpu):

@@ -1,5 +1,6 @@
 """``harness init``."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from harness.errors import HarnessError
 from harness.paths import shipped_benchmark
 
 PARTS = ("registry.yaml", "containers", "datasets", "methods", "reports")
-_NOT_COPIED = shutil.ignore_patterns("__pycache__", "latest", "site", "leaderboard")
+_NOT_COPIED = {"__pycache__", "latest", "site", "leaderboard"}
 
 
 def register(app: typer.Typer) -> None:
@@ -20,15 +21,17 @@ def register(app: typer.Typer) -> None:
 
 def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")]) -> None:
     """Write out the shipped benchmark, to make it your own."""
-    if taken := [part for part in PARTS if (folder / part).exists()]:
-        raise HarnessError(f"{folder} already has {', '.join(taken)}. Choose another folder.")
+    shipped = shipped_benchmark()
+    paths = (path for part in PARTS for path in (shipped / part, *(shipped / part).rglob("*")))
+    names = [path.relative_to(shipped) for path in paths if path.is_file()]
+    names = [name for name in names if _NOT_COPIED.isdisjoint(name.parts)]
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
+        others = f" and {len(taken) - 1} more of the benchmark's files" if taken[1:] else ""
+        raise HarnessError(f"{folder.resolve()} already has {taken[0]}{others}. Choose another folder.")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for part in PARTS:
-            if (source := shipped_benchmark() / part).is_dir():
-                shutil.copytree(source, folder / part, ignore=_NOT_COPIED, copy_function=shutil.copyfile)
-            else:
-                shutil.copyfile(source, folder / part)
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(shipped / name, folder / name)
     except OSError as error:
         raise HarnessError(f"{folder}: cannot write there: {error.strerror or error}.") from None
     say(f"Wrote the benchmark to {folder}. Edit registry.yaml there, and start `harness run` in that folder.")

@@ -42,7 +42,7 @@ def label(
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes. Default: one for each core.")] = None,
 ) -> None:
-    """Compare models with a native: GDT, TM-score, RMSD and lDDT, as CSV."""
+    """Print GDT, TM-score, RMSD and lDDT against a native."""
     from harness.labels import label_files
     from harness.structure import StructureError
     from harness.structure.chain import listed

@@ -21,7 +21,7 @@ def new(
         Path, typer.Option(help="The registry to add it to. It is made if missing.")
     ] = _DEFAULT,
 ) -> None:
-    """Write a working method with its Dockerfile, and add it to the registry."""
+    """Write a working method, and add it to the registry."""
     from harness.registry.scaffold import add_method
 
     folder = add_method(name, registry)

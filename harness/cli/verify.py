@@ -20,7 +20,7 @@ def verify(
     runtime: RuntimeOption = "auto",
     fetch: Annotated[bool, typer.Option("--fetch", help="Download the weights and the samples.")] = False,
 ) -> None:
-    """Compare a method's scores with those that its authors give for their samples."""
+    """Compare a method's scores with its authors' samples."""
     from tabulate import tabulate
 
     from harness.check.verify import verify_method

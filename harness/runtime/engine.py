@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import docker
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 from docker.types import Mount
 
 from harness.errors import HarnessError
@@ -101,30 +101,35 @@ def any_engine() -> Engine | None:
 
 
 def refuse_if_remote(engine: Engine) -> None:
-    """Have the engine read a new file of the cache. Its address proves nothing: a socket can be forwarded."""
-    api = engine.client.api
-    if not images.find(api, _EMPTY_IMAGE):
-        api.import_image_from_data(_EMPTY_ARCHIVE, repository=_EMPTY_IMAGE, tag="latest")
-    with work_folder() as folder, labelled() as labels:
-        (folder / "marker").touch()
-        try:
-            container = engine.client.containers.create(
-                _EMPTY_IMAGE,
-                ["never-started"],
-                mounts=[Mount("/seen", str(folder), "bind", read_only=True)],
-                network_mode="none",
-                labels=labels,
-            )
-            try:
-                list(container.get_archive("/seen/marker")[0])
-            finally:
-                container.remove(force=True)
-        except APIError as error:
-            if folder.name not in images.explain(error) and "/seen" not in images.explain(error):
-                raise
+    """Have the engine find a new folder of the cache. Its address proves nothing: sockets get forwarded."""
+    with work_folder() as folder:
+        if _misses(engine, folder):
             raise HarnessError(
                 f"The {engine.name} engine on '{engine.info.get('Name')}' cannot see this machine's "
-                f"{cache_folder()}, so methods would get no input. Run the harness where the engine is, "
-                "set HARNESS_CACHE to a folder that both see under one path, or choose another --runtime.\n"
-                f"{images.explain(error)}"
-            ) from None
+                f"{cache_folder()}, so methods would get no input. Run the harness where the engine is, set "
+                "HARNESS_CACHE to a folder that both see under one path, or choose another --runtime."
+            )
+
+
+def _misses(engine: Engine, folder: Path) -> bool:
+    """Docker refuses to mount a missing folder. Podman makes an empty one, so it must show a file of ours."""
+    api = engine.client.api
+    (folder / "marker").touch()
+    mounts = [Mount("/input", str(folder), "bind", read_only=True)]
+    with labelled() as labels:
+        try:
+            if not images.find(api, _EMPTY_IMAGE):
+                api.import_image_from_data(_EMPTY_ARCHIVE, repository=_EMPTY_IMAGE, tag="latest")
+            container = engine.client.containers.create(
+                _EMPTY_IMAGE, ["never-started"], mounts=mounts, network_mode="none", labels=labels
+            )
+        except APIError as error:  # any other objection will show, if it matters, when a job starts
+            return folder.name in images.explain(error)
+        try:
+            if engine.name == "podman":
+                list(container.get_archive("/input/marker")[0])
+        except NotFound:
+            return True
+        finally:
+            container.remove()
+    return False

@@ -14,6 +14,7 @@ from typing import IO, Any
 from docker import APIClient
 from docker.errors import DockerException, NotFound
 from docker.utils import parse_repository_tag
+from urllib3.exceptions import HTTPError
 
 from harness.console import say
 from harness.files import digest
@@ -21,7 +22,7 @@ from harness.runtime.base import SetupFailed
 from harness.runtime.recipes import DOCKERFILE, Recipe, sdk_recipe
 from harness.runtime.sources import Files, is_executable
 
-ENGINE_ERRORS = (DockerException, OSError)  # the errors of `requests` are OSErrors
+ENGINE_ERRORS = (DockerException, OSError, HTTPError)  # from the SDK, `requests`, and a stream that broke off
 _SOURCES_LABEL = "org.mqa-harness.sources"
 _BASES_LABEL = "org.mqa-harness.bases"
 
@@ -111,7 +112,10 @@ def _build(api: APIClient, recipe: Recipe) -> Image:
         events = _read_stream(stream, f"build {name}")
     # By id, not by name: another run may have moved the name since.
     built = [event["aux"]["ID"] for event in events if "ID" in event.get("aux", {})]
-    return inspect(api, built[-1] if built else name)
+    image = inspect(api, built[-1] if built else name)
+    if (image["Config"].get("Labels") or {}).get(_SOURCES_LABEL) != sources:
+        raise SetupFailed(f"could not build {name}: the engine stopped before the end.")
+    return image
 
 
 def _bases(dockerfile: str) -> list[str]:

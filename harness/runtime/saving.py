@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from harness.cache.leases import live_leases
 from harness.cache.owners import owned_name
 from harness.errors import HarnessError
 from harness.registry.method import Method
@@ -10,6 +11,9 @@ from harness.runtime import images, sif
 from harness.runtime.base import SetupFailed
 from harness.runtime.engine import Engine, any_engine
 from harness.runtime.recipes import Recipe, image_file, recipe_for
+from harness.runtime.sources import saved_images
+
+_PARTIAL = ".partial-"
 
 
 def save_images(
@@ -18,6 +22,7 @@ def save_images(
     """By method, its archive or why there is none. Methods with the same image share an archive."""
     if not (engine := any_engine()):
         raise HarnessError("Saving images needs Docker or Podman, and neither answers. Start one.")
+    live_leases(saved_images(), _PARTIAL)  # removes those of a command that was killed
     for method in methods:
         if (method.image or method.context) and not image_file(method):
             for_gpu = method.gpu == "required" or (gpu and method.gpu == "optional")
@@ -31,7 +36,7 @@ def _save(engine: Engine, recipe: Recipe) -> Path:
     image, archive = images.obtain(engine.client.api, recipe), recipe.saved
     if _holds(archive, image["Id"]):
         return archive
-    partial = archive.with_name(owned_name(".partial-"))
+    partial = archive.with_name(owned_name(_PARTIAL))
     try:
         archive.parent.mkdir(parents=True, exist_ok=True)
         images.save(engine.client.api, image, partial)

@@ -1,40 +1,12 @@
-import os
 import shutil
 from pathlib import Path
 
 import psutil
 import pytest
 
-from harness.runtime import images
-from harness.runtime.recipes import sdk_recipe
 from tests.runtime.shell_image import shell_image
 
 METHOD = Path(__file__).parent / "method"
-
-
-@pytest.fixture(scope="session")
-def podman_with_sdk(podman, engine):
-    """Podman builds on the SDK image that Docker has made already."""
-    recipe = sdk_recipe()
-    if not images.current(podman.api, recipe):
-        images.obtain(engine.api, recipe)
-        podman.images.load(engine.api.get_image(recipe.name))
-    return podman
-
-
-@pytest.fixture(scope="session")
-def converted(tmp_path_factory):
-    return tmp_path_factory.mktemp("converted")
-
-
-@pytest.fixture
-def kept_images(cache, converted):
-    """Converting an image for Apptainer is too slow to do for each test."""
-    shutil.copytree(converted, cache / "images", copy_function=os.link)
-    yield
-    for entry in (cache / "images").iterdir():
-        if not (converted / entry.name).exists():
-            entry.rename(converted / entry.name)
 
 
 @pytest.fixture(
@@ -64,12 +36,15 @@ def processes_of(cache):
 
 @pytest.fixture
 def add_method(benchmark):
-    """A function that adds one of the programs in ``method/``, which share an image."""
+    """A function that adds a program of ``method/``. It is mounted, so that all share a shipped image."""
     (benchmark.folder / "switch").mkdir()
+    benchmark.add_shipped("consensus")
+    shipped = benchmark.registry["methods"].pop()
 
-    def add(name, *command, **settings):
-        entry = {"name": name, "image": "tests/runtime", "build": str(METHOD / "Dockerfile"), **settings}
-        entry.update(command=["python", *command], resources={"switch": {"path": "switch"}})
+    def add(name, command, **settings):
+        entry = {"name": name, **{key: shipped[key] for key in ("image", "build", "folder")}, **settings}
+        entry["command"] = ["sh", "-c", f'cd "$MQA_RESOURCES/code" && exec python {command}']
+        entry["resources"] = {"code": {"path": str(METHOD)}, "switch": {"path": "switch"}}
         benchmark.registry["methods"].append(entry)
 
     return add

@@ -4,6 +4,7 @@ import os
 from types import SimpleNamespace
 
 import pytest
+from urllib3.exceptions import ProtocolError
 
 from harness.registry import Method
 from harness.runtime import engine, images
@@ -11,6 +12,7 @@ from harness.runtime.base import Job, Program, SetupFailed
 from harness.runtime.containers import container_settings
 from harness.runtime.engine import Engine
 from harness.runtime.gpus import host_gpus
+from harness.runtime.recipes import DOCKERFILE, Recipe
 from tests.benchmark import write
 
 
@@ -90,6 +92,19 @@ def test_gpus_are_those_that_the_scheduler_left_visible(tmp_path, monkeypatch, v
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert host_gpus() == gpus
+
+
+def test_a_build_that_breaks_off_does_not_pass_for_the_old_image(tmp_path):
+    old = {"Id": "sha256:1", "Config": {"Labels": None}}
+    recipe = Recipe("mine", {DOCKERFILE: write(tmp_path / "Dockerfile", "FROM scratch\n")})
+
+    def torn(**options):
+        yield {"stream": "Step 1"}
+        raise ProtocolError("Connection broken")
+
+    for build in (torn, lambda **options: iter([{"stream": "Step 1"}])):
+        with pytest.raises(SetupFailed, match="mine"):
+            images.obtain(SimpleNamespace(inspect_image=lambda name: old, build=build), recipe)
 
 
 def test_an_error_inside_the_pull_stream_is_not_missed(monkeypatch):

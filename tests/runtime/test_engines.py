@@ -4,6 +4,7 @@ import os
 import pwd
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -14,7 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.benchmark import REPOSITORY
+from tests.benchmark import REPOSITORY, write
 from tests.runtime import shell_image
 from tests.runtime.conftest import processes_of
 from tests.runtime.test_faults import start_and_wait
@@ -58,6 +59,11 @@ def own_docker(engine, shell_archive, monkeypatch):
     shutil.rmtree(folder)
 
 
+def hiding(folder):
+    """The start of a command that sees ``folder`` empty, as another machine would."""
+    return ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', folder]
+
+
 def answering(address):
     with suppress(docker.errors.DockerException):
         return docker.DockerClient(address, version="auto")
@@ -91,13 +97,27 @@ def test_after_the_engine_dies_the_next_run_goes_on(benchmark, own_docker, cache
 def test_an_engine_that_sees_other_files_is_refused(benchmark, own_docker, cache):
     (benchmark.folder / "switch").mkdir()
     benchmark.registry["methods"] = [SHELL]
-    hiding_the_cache = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', cache]
-    with own_docker(*hiding_the_cache) as (_, client):
+    with own_docker(*hiding(cache)) as (_, client):
         for runtime in ("docker", "auto"):
             messages = benchmark.run(runtime=runtime, status=2).stderr
             assert f"cannot see this machine's {cache}" in messages
         assert not client.containers.list(all=True)
     assert not list(cache.glob("scores/*"))
+
+
+def test_a_podman_that_sees_other_files_is_refused(benchmark, podman, cache, tmp_path):
+    if os.getuid() != 0:
+        pytest.skip("hiding a folder needs root")
+    write(benchmark.folder / "empty/Dockerfile", "FROM scratch\n")  # so that a missed refusal pulls nothing
+    benchmark.registry["methods"] = [{"name": "empty", "build": "empty/Dockerfile"}]
+    # The harness is started in the mount namespace that the test has, and Podman in one without the cache.
+    ours = ["nsenter", f"--mount=/proc/{os.getpid()}/ns/mnt", f"--wd={tmp_path}"]
+    run = [sys.executable, "-m", "harness", "run", "--registry", benchmark.save(), "--runtime", "podman"]
+    done = subprocess.run(
+        [*hiding(cache), REPOSITORY / ".ci/with-podman", *ours, *run], capture_output=True, text=True
+    )
+    assert done.returncode == 2, done.stderr
+    assert f"cannot see this machine's {cache}" in done.stderr
 
 
 def test_the_runtime_is_named_for_the_engine_that_answers(benchmark, engine, podman, monkeypatch):

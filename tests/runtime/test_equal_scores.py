@@ -2,18 +2,11 @@ import json
 
 import pytest
 
-from tests.benchmark import REPOSITORY
-from tests.runtime.conftest import METHOD
-
 
 @pytest.mark.engine
 @pytest.mark.usefixtures("podman_with_sdk", "apptainer", "slurm", "kept_images")
-def test_docker_podman_apptainer_and_slurm_give_equal_scores(benchmark, cache):
-    """The shipped consensus method on the demo set. Its code is mounted, to spare converting an image."""
-    entry = {"name": "consensus", "image": "tests/runtime", "build": str(METHOD / "Dockerfile")}
-    entry["resources"] = {"code": {"path": str(REPOSITORY / "methods/consensus")}}
-    entry["command"] = ["sh", "-c", 'python "$MQA_RESOURCES/code/score.py"']
-    benchmark.registry["methods"] = [{**entry, "kind": "consensus", "memory": "1GiB"}]
+def test_docker_podman_apptainer_and_slurm_give_equal_scores(benchmark):
+    benchmark.add_shipped("consensus")
 
     def scores(runtime, executor="local"):
         benchmark.harness("cache", "prune", "scores", "--older-than", "0")

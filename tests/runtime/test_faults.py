@@ -34,7 +34,7 @@ def test_a_fault_costs_one_target_and_the_next_run_mends_it(
     benchmark, add_method, runtime, monkeypatch, tmp_path
 ):
     for name, (_, settings) in FAULTS.items():
-        add_method(name, "faults.py", name, **settings)
+        add_method(name, f"faults.py {name}", **settings)
     expected = undisturbed(benchmark, monkeypatch, tmp_path)
     (benchmark.folder / "switch/on").mkdir()
     benchmark.run(runtime=runtime, status=1)
@@ -70,7 +70,7 @@ def start_and_wait(benchmark, runtime, cache, **options):
 def test_a_method_that_ignores_sigterm_does_not_outlive_a_stopped_run(
     benchmark, add_method, runtime, cache, stop
 ):
-    add_method("stubborn", "faults.py", "ignores_sigterm")
+    add_method("stubborn", "faults.py ignores_sigterm")
     process = start_and_wait(benchmark, runtime, cache)
     process.send_signal(stop)
     assert process.wait(60) == {signal.SIGTERM: 130, signal.SIGKILL: -9}[stop]

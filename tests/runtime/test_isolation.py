@@ -28,7 +28,7 @@ GIVEAWAYS = (*SEQUENCES, *NOISE, "SecretLab", "REMARK", "HostSecret", "gdt_ts", 
 OF_THE_RUNTIME = {
     "docker": {"HOSTNAME", "NVIDIA_VISIBLE_DEVICES"},
     "podman": {"HOSTNAME", "NVIDIA_VISIBLE_DEVICES", "TERM", "container"},
-    "apptainer": {"CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "PROMPT_COMMAND", "PS1", "PWD"},
+    "apptainer": {"CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "PROMPT_COMMAND", "PS1"},
 }
 
 
@@ -55,7 +55,13 @@ def test_a_probe_finds_nothing_it_should_not(benchmark, add_method, runtime, eng
     found = findings(benchmark)
     of_image = engine.images.get(sdk_recipe().name).attrs["Config"]["Env"]
     own = {name for name in found["environment"] if name.startswith(("APPTAINER_", "SINGULARITY_"))}
-    allowed = {*CONTRACT_VARIABLES, *OF_THE_RUNTIME[runtime], *(line.split("=")[0] for line in of_image)}
+    allowed = {
+        *CONTRACT_VARIABLES,
+        "PWD",
+        "OLDPWD",
+        *OF_THE_RUNTIME[runtime],
+        *(line.split("=")[0] for line in of_image),
+    }
     assert set(found["environment"]) - own <= allowed
     assert found["interfaces"] == ["lo"]
     assert found["user"] != 0
@@ -67,7 +73,8 @@ def test_a_probe_finds_nothing_it_should_not(benchmark, add_method, runtime, eng
 
 
 @pytest.mark.engine
-def test_an_image_made_of_the_whole_benchmark_holds_no_answers(benchmark, engine):
+@pytest.mark.parametrize("runtime", ["docker", "podman"], indirect=True)
+def test_an_image_made_of_the_whole_benchmark_holds_no_answers_and_its_volume_is_closed(benchmark, runtime):
     write(benchmark.folder / "weights.txt", "1")
     benchmark.add("earlier")
     benchmark.run()
@@ -75,11 +82,14 @@ def test_an_image_made_of_the_whole_benchmark_holds_no_answers(benchmark, engine
     shutil.copytree(REPOSITORY / "datasets", benchmark.folder / "datasets")
     write(benchmark.folder / ".dockerignore", "methods\n")
     shutil.copy(METHOD / "probe.py", benchmark.folder)
-    shutil.copy(METHOD / "Dockerfile", benchmark.folder)
+    dockerfile = (REPOSITORY / "containers/python/Dockerfile").read_text()
+    write(benchmark.folder / "Dockerfile", dockerfile + "RUN mkdir -m 777 /data\nVOLUME /data\n")
     entry = {"name": "probe", "build": "Dockerfile", "command": ["python", "probe.py"]}
     benchmark.registry["methods"] = [{**entry, "resources": {"weights": {"path": "weights.txt"}}}]
-    benchmark.run(runtime="docker")
-    assert findings(benchmark)["given"]["/resources/weights"] == "1"
+    benchmark.run(runtime=runtime)
+    found = findings(benchmark)
+    assert found["given"]["/resources/weights"] == "1"
+    assert "/data" not in found["writable_folders"]
 
 
 def test_a_local_method_sees_no_host_variable_and_cannot_spoil_the_cache(benchmark, monkeypatch):

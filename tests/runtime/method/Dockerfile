@@ -1,5 +1,0 @@
-ARG HARNESS_SDK
-FROM ${HARNESS_SDK}
-COPY . .
-RUN mkdir -m 777 /data
-VOLUME /data
