@@ -62,6 +62,7 @@ class Backlog:
     def learn(self, task: Task, outcome: Outcome) -> None:
         if outcome.status == "ok" and outcome.seconds:
             self._pace = outcome.seconds / task.input.pool.residues
+        if outcome.status in ("ok", "timeout"):
             self._peak = max(self._peak or 0, outcome.peak_memory or 0)
         elif outcome.status == "out-of-memory":
             self._peak = int(self.ready.method.memory)

@@ -1,7 +1,5 @@
 """The order and the company in which jobs start, with a runtime that only takes notes."""
 
-import threading
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -36,20 +34,25 @@ def schedule(monkeypatch):
     """A function from tasks to the jobs that were running as each job started, itself the last."""
 
     def run(tasks, slots, memory=64 * GIB, gpus=(), peak=None):
-        lock, running, moments, ended = threading.Lock(), [], [], []
+        moments, ended, choose = [], [], LocalExecutor._next
 
-        def run_batch(batch, runtime, gpu, cancel):
-            ready, size = batch[0].ready, batch[0].input.pool.residues
-            job = SimpleNamespace(name=ready.method.name, size=size, cpus=ready.cpus, gpu=gpu, batch=batch)
-            seconds = size * (timings.pace(ready.method, ready.cpus, ready.uses_gpu) or 1000)
-            with lock:
-                running.append(job)
-                moments.append(list(running))
-            time.sleep(0.05)
-            with lock:
-                running.remove(job)
-            return [Outcome("ok", seconds=seconds, peak_memory=peak)] * len(batch)
+        def noted(job):
+            ready, size = job.backlog.ready, job.tasks[0].input.pool.residues
+            return SimpleNamespace(name=ready.method.name, size=size, cpus=ready.cpus, gpu=job.gpu)
 
+        def watch(executor, backlogs, running, *free):
+            if job := choose(executor, backlogs, running, *free):
+                moments.append(list(map(noted, [*running, job])))
+            return job
+
+        def run_batch(batch, *_):
+            ready = batch[0].ready
+            pace = timings.pace(ready.method, ready.cpus, ready.uses_gpu) or 1000
+            return [
+                Outcome("ok", seconds=pace * task.input.pool.residues, peak_memory=peak) for task in batch
+            ]
+
+        monkeypatch.setattr(LocalExecutor, "_next", watch)
         monkeypatch.setattr("harness.jobs.executor.run_batch", run_batch)
         runtime = SimpleNamespace(name="notes", memory=lambda: memory, gpus=lambda: gpus)
         LocalExecutor(runtime, slots).run(tasks, lambda task, _: ended.append(task))

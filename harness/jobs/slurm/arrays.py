@@ -1,8 +1,11 @@
 """A job array and its folder in the cache, through which other runs can find it too."""
 
+import os
+import re
 import shlex
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +18,10 @@ from harness.paths import cache_folder
 
 _MANIFEST = "keys"
 _LOG_BYTES = 2**14
+_OVERRIDING = re.compile(
+    r"SBATCH_(JOB_NAME|EXPORT|TIMELIMIT|MEM_PER_\w+|OUTPUT|ERROR|ARRAY_INX|CLUSTERS|WAIT)"
+    r"|SLURM_(ARRAY_\w+|MEM_PER_\w+)"
+)
 
 States = Mapping[tuple[str, int], State]
 
@@ -55,7 +62,8 @@ class Array:
         executor = submitit.SlurmExecutor(self.folder, python=f"{shlex.quote(sys.executable)} -P")
         executor.update_parameters(job_name=self.name, stderr_to_stdout=True, use_srun=False, **parameters)
         try:
-            return executor.submit_array(calls)[0].job_id.partition("_")[0]
+            with _own_settings_only(parameters):
+                return executor.submit_array(calls)[0].job_id.partition("_")[0]
         except FailedJobError as error:
             raise SlurmError(" ".join(str(error).split())[-500:]) from None
 
@@ -69,6 +77,21 @@ class Array:
         pattern = f"*_{place}_0_log.out" if len(self.keys) > 1 else "*_log.out"
         logs = (path.read_bytes()[-_LOG_BYTES:] for path in self.folder.glob(pattern))
         return b"".join(logs).decode(errors="replace")
+
+
+@contextmanager
+def _own_settings_only(parameters: Mapping[str, Any]) -> Iterator[None]:
+    """Hide the variables that sbatch would prefer to our script, and those of a job that we may be inside.
+
+    submitit's ``clean_env`` would also hide SLURM_CONF, and the user's other defaults.
+    """
+    given = {f"SBATCH_{name.upper()}" for name, value in parameters.items() if value}
+    names = [name for name in os.environ if name in given or _OVERRIDING.fullmatch(name)]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def known_arrays() -> list[Array]:
