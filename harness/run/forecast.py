@@ -31,13 +31,17 @@ class _Work:
     cpus: int
     uses_gpu: bool
     ready: Ready | None
-    stored: int = 0
+    stored: list[tuple[float, int]] = field(default_factory=list)
+    """The seconds and residues of each target that it has scored."""
     residues: list[int] = field(default_factory=list)
     """Of each target that it has yet to score."""
 
     @property
     def seconds(self) -> list[float] | None:
         pace = timings.pace(self.method, self.cpus, self.uses_gpu)
+        if pace is None and self.stored:  # its first run was cut short
+            seconds, residues = map(sum, zip(*self.stored, strict=True))
+            pace = seconds / residues
         return None if pace is None else [pace * residues for residues in self.residues]
 
 
@@ -101,8 +105,8 @@ def _count(
                 given = plan.supplies.input(one, templates.get(one.target.name), needs)
             except NotApplicable:
                 continue
-            if store.look_up(Task(work.ready, given)):
-                work.stored += 1
+            if outcome := store.look_up(Task(work.ready, given)):
+                work.stored.append((outcome.seconds or 0, residues))
                 continue
         work.residues.append(residues)
 
@@ -110,9 +114,9 @@ def _count(
 def _describe(work: _Work, plan: Plan) -> str:
     count, seconds = len(work.residues), work.seconds
     if not count:
-        return f"nothing to run, {work.stored:,} stored"
+        return f"nothing to run, {len(work.stored):,} stored"
     parts = [
-        f"{count:,} to run, {work.stored:,} stored",
+        f"{count:,} to run, {len(work.stored):,} stored",
         f"cores {work.cpus}, memory {work.method.memory.human_readable()}{', a GPU' * work.uses_gpu}",
         f"about {_duration(sum(seconds))}" if seconds else "not timed yet",
     ]

@@ -24,6 +24,8 @@ def test_it_does_nothing_and_counts_what_a_run_would_do(benchmark, cache):
     said = benchmark.run("--dry-run").stderr
     assert "spread: 1 to run, 2 stored" in said
     assert f"Time: about {len(NOISE) * len(SEQUENCES['TargetBeta'])} min\n" in said
+    path.unlink()
+    assert "not counting" not in benchmark.run("--dry-run").stderr
 
 
 def test_it_lists_the_downloads(benchmark):
