@@ -40,7 +40,7 @@ class Recipe:
 
 def image_file(method: Method) -> Path | None:
     """The file that ``image`` names, if it names one."""
-    named = method.image and not method.build and method.image.endswith((".sif", ".tar"))
+    named = method.image and not method.build and method.image.endswith((".sif", ".tar", ".tar.gz"))
     return method.registry_folder / Path(str(method.image)).expanduser() if named else None
 
 
@@ -53,7 +53,7 @@ def recipe_for(method: Method, private: Collection[Path], *, gpu: bool) -> Recip
     """The ``private`` paths are kept out of the build context."""
     name = method.image or f"mqa-harness/{slug(method.name)}"
     if method.image and not method.build:
-        return Recipe(name)
+        return Recipe(name.removeprefix("docker://"))  # as users of Apptainer write it
     assert method.context
     dockerfile = method.build or shipped_benchmark() / "containers" / "python" / "Dockerfile"
     declared = _ARGUMENT.findall(dockerfile.read_bytes())

@@ -1,11 +1,14 @@
 """Apptainer's image files. Each is converted once, and kept in the cache."""
 
+import gzip
 import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import tarfile
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -57,13 +60,17 @@ def from_archive(name: str, archive: Path) -> Origin:
 
             (entry,) = json.loads(read("manifest.json"))
             image = f"sha256:{hashlib.sha256(read(entry['Config'])).hexdigest()}"
-    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError) as error:
+    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError, zlib.error) as error:
         raise SetupFailed(
             f"{archive.name} is not one whole image as `docker save` writes it ({error}). Copy it again."
         ) from None
 
     def fetch(folder: Path) -> str:
-        (folder / "image.tar").symlink_to(archive)  # a colon would end the path
+        if archive.suffix == ".gz":
+            with gzip.open(archive) as packed, (folder / "image.tar").open("wb") as plain:
+                shutil.copyfileobj(packed, plain)
+        else:
+            (folder / "image.tar").symlink_to(archive)  # a colon would end the path
         return "docker-archive:image.tar"
 
     return Origin(name, image, fetch)

@@ -38,7 +38,7 @@ QUICK = ("identity", "consensus", "dfire-lite", "swift")
 
 @pytest.fixture(scope="session")
 def one_target(tmp_path_factory):
-    """The reader's own files: models/, native.pdb and target.fasta."""
+    """The reader's own files: models/, model.pdb, native.pdb and target.fasta."""
     folder = tmp_path_factory.mktemp("reader")
     with tarfile.open(REPOSITORY / "datasets/demo.tar.xz") as archive:
         archive.extractall(folder, filter="data")
@@ -46,6 +46,10 @@ def one_target(tmp_path_factory):
     (folder / "demo/native_pdb/1UBI_A.pdb").rename(folder / "native.pdb")
     (folder / "demo/fasta/1UBI_A.fasta").rename(folder / "target.fasta")
     shutil.rmtree(folder / "demo")
+    first, *others = sorted((folder / "models").iterdir())
+    shutil.copy(first, folder / "model.pdb")
+    for model in others[4:]:
+        model.unlink()
     return folder
 
 

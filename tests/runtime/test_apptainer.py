@@ -1,7 +1,9 @@
 """Apptainer on a machine with no Docker."""
 
+import gzip
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -50,6 +52,12 @@ def test_an_archive_or_a_sif_file_is_an_image(benchmark, shell_archive, without_
     (converted,) = cache.glob("images/*/*.sif")
     shutil.copy(converted, benchmark.folder / "shell.sif")
     os.truncate(converted, 100_000)
+    assert "Converting" in benchmark.run(runtime="apptainer").stderr
+    assert not benchmark.redone()
+
+    shutil.rmtree(cache / "images")
+    (benchmark.folder / "shell.tar.gz").write_bytes(gzip.compress(shell_archive.read_bytes()))
+    benchmark.registry["methods"][0]["image"] = "shell.tar.gz"
     assert "Converting" in benchmark.run(runtime="apptainer").stderr
     assert not benchmark.redone()
 
@@ -106,7 +114,7 @@ def test_a_pulled_image_has_the_id_that_docker_gives_it(
     for key in ("id", "digests", "platform"):
         assert provenance(benchmark)[key] == expected[key]
     shutil.rmtree(cache / "images")
-    benchmark.registry["methods"][0]["image"] = f"{name}@{expected['digests'][0].split('@')[1]}"
+    benchmark.registry["methods"][0]["image"] = f"docker://{name}@{expected['digests'][0].split('@')[1]}"
     benchmark.run(runtime="apptainer")
     assert not benchmark.redone()
 
@@ -133,17 +141,31 @@ def test_saved_images_serve_until_their_sources_change(
     assert "Run `harness images`" in benchmark.harness(*options, status=1).stderr
 
 
-def test_an_ordinary_user_needs_no_privileges_and_has_a_process_limit(benchmark, user, tmp_path):
-    script = "grep processes /proc/self/limits" + shell_image.SCRIPT
-    shell_image.shell_image(benchmark.folder / "shell.tar", script)
+LOOK_AROUND = """
+everything() { busybox find / -path /proc -prune -o -path /sys -prune -o "$@" -print; }
+for folder in $(everything -type d); do
+    touch "$folder/.mark" 2>/dev/null && echo "writable $folder"
+done
+everything -name '*.pdb' | grep -v ^/input/ && exit 4
+grep -e CapEff -e NoNewPrivs /proc/self/status
+grep processes /proc/self/limits
+echo interfaces $(grep : /proc/net/dev | cut -d : -f 1).
+"""
+
+
+def test_an_ordinary_user_needs_no_privileges_and_is_isolated_too(benchmark, user):
+    shell_image.shell_image(benchmark.folder / "shell.tar", LOOK_AROUND + shell_image.SCRIPT)
     benchmark.registry["methods"] = [{"name": "shell", "image": "shell.tar"}]
     benchmark.save()
     folder = user.own(shutil.copytree(benchmark.folder, user.home / "with apptainer"))
     user.run("harness", "run", "--runtime", "apptainer", "--out", "out", cwd=folder)
     benchmark.out = folder / "out"
     assert scores(benchmark) == first_coordinates(benchmark)
-    assert f"user {user.uid}," in benchmark.log("shell")
-    assert "Max processes 1024 1024" in " ".join(benchmark.log("shell").split())
+    log = " ".join(benchmark.log("shell").split())
+    for fact in (f"user {user.uid},", f"CapEff: {'0' * 16} NoNewPrivs: 1", "interfaces lo."):
+        assert fact in log
+    assert "Max processes 1024 1024" in log
+    assert set(re.findall(r"writable (/[^/ ]*)", log)) == {"/output", "/tmp", "/dev"}
     assert not list(user.home.glob(".cache/mqa-harness/work/*"))
 
 
