@@ -17,7 +17,16 @@ from harness.runtime.processes import supervise
 from harness.runtime.sources import files_digest, method_files, sdk_files
 
 # Named here, not read from the shipped registry, because users add other people's methods to that file.
-SHIPPED_FOLDERS = ("alignment", "confidence", "consensus", "deepaccnet", "potentials", "voromqa", "voxelnet")
+SHIPPED_FOLDERS = (
+    "alignment",
+    "confidence",
+    "consensus",
+    "deepaccnet",
+    "potentials",
+    "swift",
+    "voromqa",
+    "voxelnet",
+)
 
 
 class LocalRuntime:
