@@ -47,7 +47,7 @@ class Tables:
 
 def score(
     models: AnyPath | Iterable[AnyPath],
-    method: str,
+    method: str = "swift",
     *,
     per_residue: bool = False,
     fasta: AnyPath | None = None,

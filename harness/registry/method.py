@@ -23,7 +23,7 @@ from harness.config import RelativePath, Section, invalid
 from harness.registry.combination import Combination
 
 _HOST_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
-_IMAGE = r"^([a-zA-Z0-9][a-zA-Z0-9_.:/@-]*|[^\n]+\.(sif|tar))$"
+_IMAGE = r"^([a-zA-Z0-9][a-zA-Z0-9_.:/@-]*|[^\n]+\.(sif|tar|tar\.gz))$"
 
 
 def _lower(value: Any) -> Any:
@@ -104,7 +104,7 @@ class Method(Section):
     name: Name
     """Its name in reports and after --methods."""
     image: Annotated[str, StringConstraints(pattern=_IMAGE)] | None = None
-    """The image to pull, a .sif or .tar file for Apptainer or, with `build`, the built one's name."""
+    """The image to pull, a .sif, .tar or .tar.gz for Apptainer or, with `build`, the built one's name."""
     build: RelativePath | None = None
     """A Dockerfile. Its build context is `folder`, or else the Dockerfile's own folder."""
     command: Annotated[tuple[Text, ...], BeforeValidator(_split), Field(min_length=1)] | None = None
