@@ -8,6 +8,8 @@ from voxel_inference import Predictor
 
 from harness import sdk
 
+LEAST_SHARE = 0.9
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -19,6 +21,8 @@ def main() -> None:
         boxes = Boxes(Atoms.of(model.chain), Encoding())
         if not model.chain.has_side_chains:
             raise ValueError("it lacks most of its side chains. Give the method 'needs: [repacked]'")
+        if len(boxes) < LEAST_SHARE * len(model.chain):
+            raise ValueError(f"only {len(boxes):,} of its {len(model.chain):,} residues have N, CA and C")
         local = predict(boxes).astype(float)
         by_residue = dict(zip(boxes.numbers.tolist(), local.tolist(), strict=True))
         return sdk.Score(local.sum() / len(model.target.sequence), by_residue)

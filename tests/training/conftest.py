@@ -34,5 +34,5 @@ def targets(built, tmp_path_factory):
 @pytest.fixture(scope="session")
 def corpus(targets, tmp_path_factory):
     path = tmp_path_factory.mktemp("corpus") / "corpus.npz"
-    write_corpus(path, [target for target in targets if target.split != "test"])
+    write_corpus(path, targets)
     return path

@@ -6,11 +6,12 @@ import pytest
 from trainer.backbones import templates_of, unrelated
 from trainer.commands import app
 from trainer.corpus import Target, read_corpus, write_corpus
-from trainer.gathering import gather, split_by_family
+from trainer.gathering import gather, read_targets, split_by_family
 
 from harness.build.chains import LibraryChain
 from harness.build.search import Hit
 from harness.errors import HarnessError
+from harness.structure import to_pdb
 from tests.training.conftest import SPLITS
 
 
@@ -19,6 +20,7 @@ def run(*arguments):
 
 
 def test_a_corpus_comes_back_to_within_its_resolution(targets, tmp_path):
+    targets = [target for target in targets if target.split != "test"]
     far = replace(targets[0].native, xyz=targets[0].native.xyz - 9000)
     row = np.array([-1, 7, 8, 0] + [-1] * (len(targets[0].sequence) - 4), np.int16)
     given = [replace(targets[0], native=far, alignments={"other": row}), *targets[1:]]
@@ -83,10 +85,27 @@ def test_backbones_near_a_held_out_family_are_left_out():
     assert {one.name: list(one.alignments) for one in kept} == {"beside chance": ["free"], "free": []}
 
 
-def test_held_out_pools_are_a_dataset_and_never_change(built, tmp_path):
+def test_held_out_pools_are_a_dataset_and_never_change(built, corpus, tmp_path):
     for name in "ab":
-        run("pools", built, "--split", "test", "--out", tmp_path / name)
+        run("pools", built, "--corpus", corpus, "--split", "test", "--out", tmp_path / name)
     a, b = ({p.relative_to(tmp_path / n): p.read_bytes() for p in (tmp_path / n).rglob("*.*")} for n in "ab")
     assert a == b
     assert {path.parent.name for path in a} == {"1HPV_A", "fasta", "native_pdb"}
     assert sum(path.name.startswith("widened-") for path in a) == 8
+
+
+def test_a_target_that_was_built_after_packing_is_in_no_pool(built, targets, tmp_path):
+    write_corpus(tmp_path / "early.npz", [target for target in targets if target.split != "test"])
+    with pytest.raises(HarnessError, match="holds out none"):
+        run("pools", built, "--corpus", tmp_path / "early.npz", "--split", "test", "--out", tmp_path / "out")
+
+
+def test_a_target_is_cut_to_a_native_that_is_one_domain(built, targets, tmp_path):
+    whole = next(target for target in targets if target.name == "1UBI_A")
+    shutil.copytree(built, tmp_path / "cut")
+    (tmp_path / "cut/native_pdb/1UBI_A.pdb").write_bytes(to_pdb(whole.native.take(slice(30, 70))))
+    (cut,) = read_targets([str(tmp_path / "cut")], None, ["1UBI_A"])
+    assert cut.sequence == cut.native.sequence == whole.sequence[30:70]
+    for name, chain in cut.models.items():
+        first = whole.models[name].numbers.tolist().index(chain.numbers[0] + 30)
+        np.testing.assert_array_equal(chain.xyz, whole.models[name].xyz[first : first + len(chain)])

@@ -43,8 +43,8 @@ def test_a_killed_run_ends_with_the_same_weights(corpus, tmp_path):
 
 @pytest.mark.parametrize("name", ["3dcnn-lite", "deepaccnet-lite"])
 def test_a_run_stopped_within_an_epoch_ends_with_the_same_weights(corpus, tmp_path, monkeypatch, name):
-    def three_steps(run, batch):
-        if run.progress.step == 3:
+    def one_step(run, batch):
+        if run.progress.step == 1:
             raise KeyboardInterrupt
         return learn(run, batch)
 
@@ -55,22 +55,22 @@ def test_a_run_stopped_within_an_epoch_ends_with_the_same_weights(corpus, tmp_pa
         loop, "held_out_pools", lambda targets: [(t, {"m": t.native}) for t, _ in pools(targets)]
     )
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop.Run, "_learn", three_steps)
+        patch.setattr(loop.Run, "_learn", one_step)
         fit(name, corpus, tmp_path / "stopped")
     for folder in ("stopped", "whole"):
         fit(name, corpus, tmp_path / folder)
     stopped, whole = (torch.load(tmp_path / folder / loop.CHECKPOINT) for folder in ("stopped", "whole"))
     torch.testing.assert_close(stopped["network"], whole["network"], rtol=0, atol=0)
     assert (
-        stopped["progress"]["history"][1]["training_loss"] == whole["progress"]["history"][1]["training_loss"]
+        stopped["progress"]["history"][0]["training_loss"] == whole["progress"]["history"][0]["training_loss"]
     )
 
 
 def test_the_best_epoch_is_kept_and_another_run_is_not_mixed_in(corpus, tmp_path, monkeypatch):
-    figures, files = iter([0.5, 0.9, 0.7]), iter([b"first", b"second", b"third"])
+    figures, files = iter([0.5, 0.9, 0.7, float("nan")]), iter([b"first", b"second", b"third"])
     monkeypatch.setattr(loop, "validation_figures", lambda *_: {"auc": 0, "pearson": next(figures)})
     monkeypatch.setattr(loop, "write_curves", lambda *_: None)
     monkeypatch.setattr(type(RECIPES["swift"]), "to_bytes", lambda *_: next(files))
-    assert fit("swift", corpus, tmp_path, "epochs=3") == b"second"
+    assert fit("swift", corpus, tmp_path, "epochs=4") == b"second"
     with pytest.raises(HarnessError, match="another seed"):
-        fit("swift", corpus, tmp_path, "epochs=3", seed=1)
+        fit("swift", corpus, tmp_path, "epochs=4", seed=1)

@@ -10,7 +10,7 @@ from harness.console import say
 from harness.errors import HarnessError, suggest
 from harness.files import atomic_folder
 from harness.structure import to_pdb
-from trainer.corpus import SPLITS, write_corpus
+from trainer.corpus import SPLITS, read_held_out, write_corpus
 
 app = typer.Typer(help=__doc__, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -41,13 +41,12 @@ def pack(
     if bool(backbones) != bool(exclude):
         raise HarnessError("Give --backbones with --exclude, which names the sets that you will test on.")
     excluded = excluded_sequences(exclude or ())
-    found = gather(datasets, registry, seed, models)
-    targets = [target for target in found if target.split != "test"]
-    for split in SPLITS[:2]:
+    targets = gather(datasets, registry, seed, models)
+    for split in SPLITS:
         own = [target for target in targets if target.split == split]
         say(f"{split}: {len(own):,} targets, {sum(len(target.models) for target in own):,} models")
     if backbones:
-        held_out = [target.sequence for target in found if target.split != "training"]
+        held_out = [target.sequence for target in targets if target.split != "training"]
         further = unrelated_backbones([*held_out, *excluded], usable_cores())
         further = among(random.Random(seed).sample(further, min(backbones, len(further))))
         say(f"backbones: {len(further):,}, with {sum(len(one.alignments) for one in further):,} alignments")
@@ -87,19 +86,21 @@ def fit(
 def pools(
     datasets: Datasets,
     *,
+    corpus: Annotated[Path, typer.Option(help="The file that was trained on. It names the split's targets.")],
     out: Annotated[Path, typer.Option(help="A new folder.")],
     split: Annotated[str, typer.Option(help="validation or test.")] = "validation",
     registry: Registry = None,
-    seed: Seed = 0,
 ) -> None:
     """Write a split as a dataset for `harness run`: 8 of each target's models, and 8 widened ones."""
     from trainer.examples import held_out_pools
-    from trainer.gathering import gather
+    from trainer.gathering import read_targets
 
     if out.exists():
         raise HarnessError(f"{out} exists. Choose another --out.")
-    if not (targets := gather(datasets, registry, seed, only=split)):
-        raise HarnessError(f"--split: no target is in '{split}'.")
+    # A corpus may have grown since, and its later targets may be among the backbones that were trained on.
+    names = {name for name, its in read_held_out(corpus).items() if its == split}
+    if not (targets := read_targets(datasets, registry, names)):
+        raise HarnessError(f"{corpus} holds out none of these targets as '{split}'.")
     with atomic_folder(out) as folder:
         for target, pool in held_out_pools(targets):
             files = {f"pdb/{target.name}/{name}.pdb": to_pdb(chain) for name, chain in pool.items()}

@@ -2,9 +2,12 @@
 
 import io
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -43,13 +46,21 @@ def chain_of(sequence: str, numbers: NDArray[np.int32], xyz: Coordinates) -> Cha
     return Chain(sequence, numbers, xyz, np.broadcast_to(np.float32(np.nan), xyz.shape[:2]))
 
 
+def has_frames(chain: Chain) -> NDArray[np.bool_]:
+    """Which residues have N, CA and C, and not on a line."""
+    n, ca, c = chain.xyz[:, :O].swapaxes(0, 1)
+    return np.asarray(np.linalg.norm(np.cross(n - ca, c - ca), axis=1) > 0.05)
+
+
 def with_backbones(chain: Chain) -> Chain:
-    """The residues of known type that have N, CA and C. Every network leaves the others out."""
-    return chain.take(chain.present[:, :O].all(axis=1) & (codes(chain.sequence) != ord("X")))
+    """The residues of known type that have a frame."""
+    return chain.take(has_frames(chain) & (codes(chain.sequence) != ord("X")))
 
 
 def write_corpus(path: Path, targets: Sequence[Target]) -> None:
-    """Numbers, coordinates and alignments are stored as steps from the value before, which compress well."""
+    """Of a test target only the name is kept. Arrays are stored as steps, which compress well."""
+    held_out = {target.name: target.split for target in targets if target.split != "training"}
+    targets = [target for target in targets if target.split != "test"]
     chains = [chain for target in targets for chain in (target.native, *target.models.values())]
     atoms = np.concatenate([chain.xyz[chain.present] for chain in chains])
     alignments = [row for target in targets for row in target.alignments.values()]
@@ -69,6 +80,7 @@ def write_corpus(path: Path, targets: Sequence[Target]) -> None:
         content,
         format=FORMAT,
         index=np.frombuffer(json.dumps(index).encode(), np.uint8),
+        held_out=json.dumps(held_out),
         present=np.packbits(np.concatenate([chain.present for chain in chains])),
         numbers=_to_steps(np.concatenate([chain.numbers for chain in chains])),
         atoms=_to_steps(np.rint(atoms.T / RESOLUTION).ravel()),
@@ -77,17 +89,29 @@ def write_corpus(path: Path, targets: Sequence[Target]) -> None:
     write_atomic(path, content.getvalue())
 
 
-def read_corpus(path: Path) -> list[Target]:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with np.load(path) as file:
             if file["format"] != FORMAT:
                 raise HarnessError(f"{path} has format {file['format']}, not {FORMAT}. Pack it again.")
-            index, bits = json.loads(file["index"].tobytes()), file["present"]
-            numbers, atoms, rows = (_from_steps(file[key]) for key in ("numbers", "atoms", "alignments"))
+            yield file
     except OSError as error:
         raise HarnessError(f"{path}: {error.strerror}.") from None
-    except (ValueError, KeyError, EOFError, TypeError, BadZipFile):
+    except (ValueError, KeyError, EOFError, TypeError, BadZipFile, zlib.error):
         raise HarnessError(f"{path} is not a whole corpus file. Make one with `train.py pack`.") from None
+
+
+def read_held_out(path: Path) -> dict[str, str]:
+    """By name, the split of each target whose family was kept out of the file's training targets."""
+    with _opened(path) as file:
+        return dict(json.loads(str(file["held_out"])))
+
+
+def read_corpus(path: Path) -> list[Target]:
+    with _opened(path) as file:
+        index, bits = json.loads(file["index"].tobytes()), file["present"]
+        numbers, atoms, rows = (_from_steps(file[key]) for key in ("numbers", "atoms", "alignments"))
     present = np.unpackbits(bits, count=len(numbers) * SLOTS).reshape(-1, SLOTS).astype(bool)
     xyz = np.full((len(numbers), SLOTS, 3), np.nan, np.float32)
     xyz[present] = atoms.reshape(3, -1).T.astype(np.float32) * RESOLUTION

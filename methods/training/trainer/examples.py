@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness.errors import HarnessError
 from harness.labels import Native
 from harness.structure import Chain
-from trainer.corpus import Coordinates, Target
+from trainer.corpus import Coordinates, Target, has_frames
 from trainer.widening import KINDS, Random, Widener, laid_out
 
 LABELS = ("gdt_ts", "lddt", "lddt_bb")
@@ -44,6 +44,8 @@ class Example:
 def labelled(target: Target, chains: Sequence[Chain]) -> list[Example]:
     native, examples = Native(target.native, target.sequence), []
     for chain in chains:
+        if not has_frames(chain).all():
+            raise ValueError(f"in a model of {target.name}, a residue's N, CA and C lie on a line.")
         labels, local = native.label(chain, LABELS), {}
         for name, values in labels.local.items():
             by_position = np.full(len(target.sequence) + 1, np.nan, np.float32)

@@ -1,7 +1,7 @@
 """Read datasets as the harness does, and give each target its split."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,19 +17,30 @@ from harness.errors import HarnessError
 from harness.registry import find_registry, load_registry
 from harness.run.selection import select_datasets
 from harness.staging.pool import Source
-from harness.structure import StructureError, place, read_chain
+from harness.structure import Chain, StructureError, place, read_chain
 from trainer.corpus import SPLITS, Target, with_backbones
 
 SHORTEST = 20
 """The residues that a native or a model must have."""
+WHOLE_SHARE = 0.8
+"""A native that spans less of its target is one domain of it, and the target is cut to that."""
 VALIDATION_SHARE = 5
 """Where datasets have no split of their own, one family in this many validates."""
 
 
-def gather(
-    names: Sequence[str], registry: Path | None, seed: int, most: int | None = None, only: str | None = None
+def gather(names: Sequence[str], registry: Path | None, seed: int, most: int | None = None) -> list[Target]:
+    """Every target, with its split. Of a training target's models, ``most`` are drawn."""
+    targets = read_targets(names, registry)
+    if not any(target.split for target in targets):
+        splits = split_by_family({target.name: target.sequence for target in targets}, seed)
+        targets = [replace(target, split=splits[target.name]) for target in targets]
+    return [_thinned(target, most, seed) for target in targets]
+
+
+def read_targets(
+    names: Sequence[str], registry: Path | None, only: Collection[str] | None = None
 ) -> list[Target]:
-    """``names`` are as for ``harness run --datasets``. Of a training target's models, ``most`` are drawn."""
+    """``names`` are as for ``harness run --datasets``. A target has a split only if its dataset gives one."""
     path = find_registry(registry)
     entries = select_datasets(load_registry(path), path.parent, names)
     own = [_own_splits(entry.path) if entry.path else {} for entry in entries]
@@ -45,15 +56,12 @@ def gather(
                 name = f"{entry.name}-{target.name}" if len(entries) > 1 else target.name
                 try:
                     # A growing corpus has a target's files before it lists the target.
-                    if not splits or (target.name in splits and only in (None, splits[target.name])):
+                    if (not splits or target.name in splits) and (only is None or name in only):
                         found[name] = _read(target, name, splits.get(target.name, ""))
                 except StructureError as error:
                     say(f"{name} is left out: {error}")
                 advance(1)
-    if not any(own):
-        splits = split_by_family({name: target.sequence for name, target in found.items()}, seed)
-        found = {name: replace(target, split=splits[name]) for name, target in found.items()}
-    return [_thinned(target, most, seed) for target in found.values() if only in (None, target.split)]
+    return list(found.values())
 
 
 def split_by_family(sequences: Mapping[str, str], seed: int) -> dict[str, str]:
@@ -96,11 +104,20 @@ def _read(target: datasets.Target, name: str, split: str) -> Target:
     if not target.native:
         raise StructureError("it has no native.")
     read = Source(target).models
-    usable = {model: with_backbones(chain) for model, chain in read.chains.items()}
-    models = {model: chain for model, chain in usable.items() if len(chain) >= SHORTEST}
-    if not models:
-        raise StructureError(f"no model has {SHORTEST} residues with N, CA and C.")
+    if not read.chains:
+        raise StructureError("none of its models can be read.")
     native = with_backbones(place(read_chain(target.native, read.sequence), read.sequence))
     if len(native) < SHORTEST:
         raise StructureError(f"its native has under {SHORTEST} residues with N, CA and C.")
-    return Target(name, read.sequence, split, native, models)
+    first, last = map(int, native.numbers[[0, -1]])
+    if last - first + 1 >= WHOLE_SHARE * len(read.sequence):
+        first, last = 1, len(read.sequence)
+
+    def cut(chain: Chain) -> Chain:
+        inside = with_backbones(chain.take((first <= chain.numbers) & (chain.numbers <= last)))
+        return replace(inside, numbers=inside.numbers - (first - 1))
+
+    models = {model: part for model, chain in read.chains.items() if len(part := cut(chain)) >= SHORTEST}
+    if not models:
+        raise StructureError(f"no model has {SHORTEST} residues with N, CA and C.")
+    return Target(name, read.sequence[first - 1 : last], split, cut(native), models)

@@ -23,6 +23,7 @@ from trainer.recipes.base import Batch, Recipe
 
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_SECONDS = 60.0
+REDRAWS = 5
 WARM_UP = 0.03
 """The share of the steps."""
 
@@ -33,7 +34,7 @@ class Progress:
     loss: float = 0
     """Summed over this epoch's steps so far."""
     history: list[Figures] = field(default_factory=list)
-    best: bytes = b""
+    best: bytes | None = None
     """The weights file of the best epoch so far."""
 
 
@@ -111,7 +112,17 @@ class Run:
 
     def _training_batch(self, step: int) -> Batch:
         recipe, rng = self.recipe, np.random.default_rng([self.seed, step])
-        return recipe.batch(self.stream.draw(recipe.targets, recipe.models, rng, recipe.longest), rng)
+
+        def draw() -> Batch:
+            return recipe.batch(self.stream.draw(recipe.targets, recipe.models, rng, recipe.longest), rng)
+
+        # A rare model is unusable, and a resumed run would meet it again.
+        for _ in range(REDRAWS):
+            try:
+                return draw()
+            except ValueError as error:
+                say(f"Step {step:,} is drawn again: {error}")
+        return draw()
 
     def _learn(self, batch: Batch) -> torch.Tensor:
         torch.manual_seed(self.seed << 32 | self.progress.step)  # for dropout
@@ -135,7 +146,8 @@ class Run:
         local, scores = (torch.cat(parts).cpu().numpy() for parts in zip(*answers, strict=True))
         figures = {"epoch": state.step // recipe.steps, "training_loss": state.loss / recipe.steps}
         figures |= validation_figures(self.held_out, local, scores)
-        if not any(earlier[recipe.best] >= figures[recipe.best] for earlier in state.history):
+        *earlier, latest = np.nan_to_num([row[recipe.best] for row in (*state.history, figures)], nan=-1)
+        if all(value < latest for value in earlier):
             state.best = recipe.to_bytes(self.network)
         state.history.append(figures)
         state.loss = 0
@@ -158,7 +170,7 @@ class Run:
         self._publish(folder)
 
     def _publish(self, folder: Path) -> None:
-        if self.progress.history:
+        if self.progress.best:
             write_atomic(folder / self.recipe.weights_file, self.progress.best)
             write_curves(folder, self.progress.history)
 

@@ -1,4 +1,4 @@
-"""A quick side-chain packer, and a relaxation that mends bonds and clashes. They owe nothing to ProMod3's."""
+"""A quick side-chain packer, and a relaxation that mends bonds and clashes."""
 
 from collections.abc import Sequence
 from typing import Any

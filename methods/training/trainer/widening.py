@@ -16,7 +16,7 @@ from trainer.fragments import TRIED, Fragments, crowding, occupied
 from trainer.side_chains import Packer, relax
 
 KINDS = ("shifted", "wrong-template", "moved", "refolded", "distorted", "truncated", "completed", "repacked")
-_ROTAMER_SOURCES = 300
+_FEWEST_SOURCES, _MOST_SOURCES = 10, 300  # chains that give rotamers
 _FEWEST = 15  # residues that a change leaves as they were
 
 Random = np.random.Generator
@@ -30,8 +30,9 @@ class Widener:
         self._by_length = sorted(self._natives.values(), key=len)
         self._fragments = Fragments(list(self._natives.values()))
         real = [target.native for target in targets if target.native.has_side_chains]
-        modelled = [chain for target in targets for chain in target.models.values()]
-        self._packer = Packer([*real, *modelled][:_ROTAMER_SOURCES], np.random.default_rng(0))
+        if len(real) < _FEWEST_SOURCES:
+            real += [chain for target in targets for chain in target.models.values()]
+        self._packer = Packer(real[:_MOST_SOURCES], np.random.default_rng(0))
 
     def threaded(self, alignment: Alignment, template: str) -> Coordinates:
         """A start for ``widen``: the template's backbone at the aligned positions."""
