@@ -15,6 +15,16 @@ from harness.results import load
 from harness.results.folder import writing_to
 from tests.benchmark import COUNT_ATOMS, leftovers, stored_scores, wait_until, write
 
+# What shows that a stage has begun, how many of it, and the seconds that the stage takes.
+STAGES = [
+    ("cache/unpacked", 1, 0.1),
+    ("cache/staged", 1, 0.2),
+    ("cache/work", 1, 0.6),
+    ("cache/scores/*/*.zip", 1, 0.6),
+    ("cache/scores/*/*.zip", 3, 0.6),
+    ("out", 1, 0.15),
+]
+
 
 class Trials:
     """Runs of two methods on an archive, each in a cache and an output folder of its own."""
@@ -34,11 +44,12 @@ class Trials:
         self.cache, self.benchmark.out = folder / "cache", folder / "out"
         self.monkeypatch.setenv("HARNESS_CACHE", str(self.cache))
 
-    def start(self, name):
-        """Return a run that has imported its code and begun to unpack."""
+    def start(self, name, stage):
+        """Return a run once it has reached this stage, so that a busy machine meets the same moments."""
         self.move_to(self.root / name)
         process = self.benchmark.start(runtime=self.runtime)
-        wait_until((self.cache / "unpacked").exists)
+        pattern, count, _ = stage
+        wait_until(lambda: len(list((self.root / name).glob(pattern))) >= count)
         return process
 
     def left(self):
@@ -66,17 +77,15 @@ def trials(benchmark, monkeypatch, tmp_path, request):
 
 @pytest.mark.engine
 @pytest.mark.parametrize(
-    ("stop", "times"), [(signal.SIGKILL, 20), (signal.SIGINT, 4)], ids=["kill", "ctrl-c"]
+    ("stop", "times"), [(signal.SIGKILL, 20), (signal.SIGINT, 6)], ids=["kill", "ctrl-c"]
 )
 def test_a_run_stopped_at_random_moments(trials, stop, times):
     trials = trials("docker")
-    process, start = trials.start("timed"), time.monotonic()
-    assert process.wait() == 0
-    seconds, moments, finished = time.monotonic() - start, random.Random(stop), []
+    moments, finished = random.Random(stop), []
     for number in range(times):
-        process = trials.start(str(number))
-        with suppress(subprocess.TimeoutExpired):  # a moment in each of as many equal parts of the run
-            process.wait(seconds * (number + moments.random()) / times)
+        stage = STAGES[-1 - number % len(STAGES)]
+        process = trials.start(str(number), stage)
+        time.sleep(moments.uniform(0, stage[2]))
         with suppress(ProcessLookupError):
             (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
         status = process.wait(60)
@@ -85,7 +94,7 @@ def test_a_run_stopped_at_random_moments(trials, stop, times):
             assert not trials.left()
         finished.append(trials.recover())
     print("Targets finished before each stop:", finished)
-    assert len(set(finished)) > 1
+    assert {0, 6} < set(finished)
 
 
 @pytest.fixture
