@@ -47,6 +47,15 @@ methods:
     kind: consensus
     predicts: gdt_ts
 
+  - name: swift
+    image: mqa-harness/swift
+    build: containers/python/Dockerfile
+    folder: methods/swift
+    command: [python, score.py]
+    predicts: gdt_ts
+    local: lddt
+    caveat: It was trained on about 10,000 PDB chains, which may include homologues of these targets.
+
   - name: voromqa
     image: mqa-harness/voromqa
     build: containers/voromqa/Dockerfile
@@ -151,6 +160,16 @@ methods:
     trained_on: [casp7, casp8, casp9, casp10]
     citation: Sato & Ishida 2019
 
+  - name: 3dcnn-lite
+    image: mqa-harness/voxelnet
+    build: containers/torch/Dockerfile
+    folder: methods/voxelnet
+    command: [python, score_trained.py]
+    imports: [torch, safetensors]
+    local: score
+    caveat: It was trained on about 10,000 PDB chains, which may include homologues of these targets.
+    citation: Our weights, for a small form of the network of Sato & Ishida 2019
+
   - name: p3cmqa
     image: mqa-harness/voxelnet
     build: containers/torch/Dockerfile
@@ -201,6 +220,17 @@ methods:
     local: lddt
     caveat: It was trained on over 7,000 PDB proteins, which may include these targets.
     citation: Hiranuma et al. 2021
+
+  - name: deepaccnet-lite
+    image: mqa-harness/deepaccnet
+    build: containers/torch/Dockerfile
+    folder: methods/deepaccnet
+    command: [python, score_trained.py]
+    imports: [torch, safetensors]
+    predicts: lddt
+    local: lddt
+    caveat: It was trained on about 10,000 PDB chains, which may include homologues of these targets.
+    citation: Our weights, for a small form of the network of Hiranuma et al. 2021
 
   - name: deepaccnet-bert
     image: mqa-harness/deepaccnet

@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 def score(
     models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Files, or folders of them.")],
     *,
-    method: Annotated[str, typer.Option(help="A method of the registry.")],
+    method: Annotated[str, typer.Option(help="A method of the registry.")] = "swift",
     fasta: Annotated[
         Path | None, typer.Option(help="The target's sequence. Default: from the models.")
     ] = None,
