@@ -12,7 +12,7 @@ from typing import Literal
 from harness.errors import HarnessError, suggest
 from harness.paths import cache_folder
 
-_KEY = re.compile(r"[0-9a-f]{12}")
+_KEY = re.compile(r"(\d+-)?([0-9a-f]{24}|[0-9a-f]{32}|[0-9a-f]{64})(\.[a-z0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def entries(kind: Kind) -> Iterator[Entry]:
     """Only what is named by a hash, since ``HARNESS_CACHE`` may name a folder with other things in it."""
     folder = cache_folder() / kind.name
     for path in sorted(folder.glob(kind.pattern)):
-        named = kind.pruned == "never" or _KEY.search(str(path.relative_to(folder)))
+        named = kind.pruned == "never" or any(map(_KEY.fullmatch, path.relative_to(folder).parts))
         if named and not path.name.startswith("."):
             with suppress(FileNotFoundError):  # a run has just replaced it
                 yield Entry(path, _size(path), max(0.0, time.time() - path.lstat().st_mtime) / 86400)

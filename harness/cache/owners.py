@@ -8,7 +8,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-OWNED = re.compile(r"(?P<owner>(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,10}))-\w+$")
+OWNED = re.compile(r"(?P<owner>(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,10}))-[0-9a-f]{12}$")
 _CLOCK_SLACK = 60.0
 
 

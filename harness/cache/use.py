@@ -58,7 +58,7 @@ def cache_to_ourselves() -> Iterator[None]:
 def remove_leftovers() -> None:
     live_leases(_leases(), _USER)
     for path in [path for pattern in _TEMPORARY for path in cache_folder().glob(pattern)]:
-        if is_abandoned(path):
+        if (path.name.startswith(".") or OWNED.fullmatch(path.name)) and is_abandoned(path):
             remove_tree(path)
     if any(cache_folder().glob("slurm/*")):
         from harness.jobs.slurm.arrays import remove_abandoned_arrays

@@ -38,4 +38,6 @@ def deviations(ready: Ready) -> tuple[str, ...]:
     """As last measured for this very program, or else as its entry declares them."""
     if (measured := read_note(_path(ready))) is not None:
         return tuple(measured)
-    return tuple(f"{check}: declared in the registry, not measured." for check in ready.method.deviations)
+    lost = ["checks: their result is damaged or from an earlier release. Run `harness check` again."]
+    declared = [f"{check}: declared in the registry, not measured." for check in ready.method.deviations]
+    return tuple(declared + lost * _path(ready).exists())

@@ -17,7 +17,7 @@ from harness.jobs.signals import interrupt_on_signals
 UNEXPECTED = 70
 """Not Python's 1, which here promises that the rest was still written."""
 INTERRUPTED = 130
-USING_THE_CACHE = ("run", "score", "check", "data", "build")
+USING_THE_CACHE = ("run", "score", "check", "verify", "data", "build")
 
 
 def _show_version(wanted: bool) -> None:

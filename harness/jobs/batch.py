@@ -10,7 +10,7 @@ from harness.jobs import store
 from harness.jobs.output import MAX_MESSAGE, InvalidOutput, read_output, size_limit
 from harness.jobs.task import Outcome, Task
 from harness.jobs.workspace import work_folder
-from harness.runtime.base import Exit, Job, Runtime
+from harness.runtime.base import Cancelled, Exit, Job, Runtime
 
 SPARE_OUTPUT_BYTES = 2**26
 KEPT_LOG_CHARACTERS = 2**16  # of a job that succeeded; it is stored with each of its targets
@@ -51,6 +51,8 @@ def _run(tasks: Sequence[Task], runtime: Runtime, gpu: str | None, cancel: threa
             _make_folder(job.output / task.input.name, 0o777)
         check_room(folder)
         ending = runtime.run(job)
+        if cancel.is_set():  # the method may have had the signal too, and ended with half its scores
+            raise Cancelled
         if ending.status != "invalid-output":  # a flood is the method's own fault, and goes with its folder
             check_room(folder)
         ending = replace(ending, log=_redact(ending.log, ready.method.secrets().values()))

@@ -57,7 +57,7 @@ def carry_out(plan: Plan) -> Run:
         datasets=tuple(datasets),
         baseline=plan.registry.baseline,
         jobs=pd.DataFrame([job.row() for job in jobs], columns=JOB_COLUMNS),
-        provenance=provenance(list(ready.values()), prepared),
+        provenance=provenance(list(ready.values()), prepared, on_cluster=plan.cluster is not None),
         notes=tuple(plan.left_out),
     )
     failures = [

@@ -14,22 +14,28 @@ from harness.paths import usable_cores
 from harness.staging.prepare import Prepared
 
 
-def provenance(methods: Sequence[Ready], prepared: Mapping[str, Sequence[Prepared]]) -> dict[str, Any]:
+def provenance(
+    methods: Sequence[Ready], prepared: Mapping[str, Sequence[Prepared]], *, on_cluster: bool
+) -> dict[str, Any]:
     """Holds no path of this machine and no secret."""
     return {
         "harness_version": metadata.version("mqa-harness"),
         "contract_version": CONTRACT_VERSION,
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
-        "hardware": {
-            "system": f"{platform.system()} {platform.machine()}",
-            "cores": usable_cores(),
-            "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),
-            "python": platform.python_version(),
-        },
+        "hardware": {"system": "the nodes of a Slurm cluster"} if on_cluster else _this_machine(),
         "methods": {ready.method.name: _method(ready) for ready in methods},
         "inputs": {
             name: digest([one.key for one in targets]) for name, targets in prepared.items() if targets
         },
+    }
+
+
+def _this_machine() -> dict[str, Any]:
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": usable_cores(),
+        "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),
+        "python": platform.python_version(),
     }
 
 

@@ -127,7 +127,10 @@ class ApptainerRuntime:
             on_disk = folder_size(scratch, int(job.method.memory))
             return replace(usage, scratch=on_disk + _shared_memory(family))
 
-        return supervise(job, command, job.folder, environment, measure)
+        ending = supervise(job, command, job.folder, environment, measure)
+        if isinstance(image := job.program, sif.Sif) and image.has_changed():
+            return replace(ending, status="crashed", message=f"{image.path.name} changed. Run again.")
+        return ending
 
     def _command(self, job: Job, home: str, scratch: Bind) -> list[str]:
         image = job.program

@@ -10,7 +10,7 @@ import subprocess
 import tarfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,11 @@ class Sif(Program):
     path: Path = field(kw_only=True)
     start_folder: str = field(kw_only=True)
     """The image's WORKDIR, which Apptainer would ignore."""
+    checksum: str | None = field(default=None, kw_only=True)
+    """Of a user's own file, which may be replaced while jobs wait."""
+
+    def has_changed(self) -> bool:
+        return bool(self.checksum) and (not self.path.exists() or tree_digest(self.path) != self.checksum)
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,9 @@ def from_archive(name: str, archive: Path) -> Origin:
 def from_file(path: Path) -> Sif:
     """A SIF file that the user made."""
     try:
-        return _program(path.name, path, {"id": f"sha256:{tree_digest(path)}", **_describe(path)})
+        checksum = tree_digest(path)
+        program = _program(path.name, path, {"id": f"sha256:{checksum}", **_describe(path)})
+        return replace(program, checksum=checksum)
     except (SetupFailed, OSError) as error:
         raise SetupFailed(f"{path.name} cannot be read as a SIF file ({error}). Copy it again.") from None
 

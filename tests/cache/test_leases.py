@@ -63,18 +63,19 @@ def test_a_lease_is_renewed(tmp_path, monkeypatch):
 
 
 def test_a_reused_process_id_holds_no_lease(tmp_path):
-    aged(write(tmp_path / f"x-{this_host()}-{os.getpid()}-old", ""), 10**6)
+    aged(write(tmp_path / f"x-{this_host()}-{os.getpid()}-0123456789ab", ""), 10**6)
     assert live_leases(tmp_path, "x-") == []
 
 
 def test_another_hosts_folders_stay_while_it_renews_a_lease(cache):
-    held = write(cache / "leases/user-0123abcd-7-a", "")
-    work = aged(write(cache / "work/0123abcd-8-b/input", "").parent, 10**5)
-    partial = aged(write(cache / "scores/ab/.partial-0123abcd-8-c", ""), 10**5)
-    mine = aged(write(cache / "work/notes.txt", ""), 10**5)
+    held = write(cache / "leases/user-0123abcd-7-0123456789ab", "")
+    work = aged(write(cache / "work/0123abcd-8-0123456789ab/input", "").parent, 10**5)
+    partial = aged(write(cache / "scores/ab/.partial-0123abcd-8-0123456789ab", ""), 10**5)
+    names = ("notes.txt", "20260115-1230-results", "md_20260115-2-202601151230")
+    mine = [aged(write(cache / "work" / name, ""), 10**5) for name in names]
     with using_cache():
         assert work.exists() and partial.exists()
     aged(held, 1000)
     with using_cache():
         assert not (work.exists() or partial.exists() or held.exists())
-    assert mine.exists()
+    assert all(path.exists() for path in mine)

@@ -8,8 +8,11 @@ from tests.benchmark import stored_scores, write
 def test_only_unused_entries_of_the_chosen_kinds_go(benchmark, cache, harness_here):
     benchmark.add("spread")
     benchmark.run()
-    figures, key = benchmark.figures(), "0123456789abcdef"
-    mine = [write(cache / name, "mine") for name in (f"built/{key}/pdb/a", "labels/mine.csv", f"own/{key}")]
+    figures, key = benchmark.figures(), "0123456789abcdef" * 4
+    mine = [
+        write(cache / name, "mine")
+        for name in (f"built/{key}/pdb/a", "labels/mine-202601151230.csv", f"own/{key}")
+    ]
     checksum, download = (write(cache / "downloads" / key / name, "x") for name in ("sha256", "file/a.tgz"))
     stale = write(cache / "staged" / key / "m.pdb", "12345")
     for path in cache.rglob("*"):
@@ -41,12 +44,12 @@ def test_a_cache_that_is_no_folder_is_named(benchmark, monkeypatch, tmp_path):
 
 
 def test_it_refuses_a_cache_in_use_and_built_datasets(cache, harness_here):
-    entry = write(cache / "labels/0123456789abcdef.zip", "")
+    entry = write(cache / "labels" / f"{64 * 'a'}.zip", "")
     with using_cache():
         assert (
             f"process {os.getpid()}" in harness_here("cache", "prune", "--older-than", "0", status=2).stderr
         )
-    elsewhere = write(cache / "leases/user-0123abcd-7-a", "process 7 on node12")
+    elsewhere = write(cache / "leases/user-0123abcd-7-0123456789ab", "process 7 on node12")
     assert "node12" in harness_here("cache", "prune", "--older-than", "0", status=2).stderr
     assert entry.exists()
     elsewhere.unlink()

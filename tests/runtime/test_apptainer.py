@@ -13,6 +13,8 @@ from contextlib import suppress
 import pytest
 import yaml
 
+from harness.files import tree_digest
+from harness.runtime.sif import Sif
 from tests.benchmark import NOISE, SEQUENCES, write
 from tests.runtime import shell_image
 
@@ -186,3 +188,12 @@ def test_a_job_with_a_gpu_asks_for_it(benchmark, shell_archive, tmp_path, monkey
     calls = [line for line in (tmp_path / "calls").read_text().splitlines() if "--containall" in line]
     assert calls
     assert all(line.startswith("1 cuda ") and " --nv " in line for line in calls)
+
+
+def test_a_replaced_file_is_noticed(tmp_path):
+    path = tmp_path / "theirs.sif"
+    path.write_bytes(b"one")
+    image = Sif("key", {}, path=path, start_folder="/", checksum=tree_digest(path))
+    assert not image.has_changed()
+    path.write_bytes(b"two")
+    assert image.has_changed()

@@ -66,7 +66,7 @@ def lite_features(chain: Chain) -> Features:
     plain, types = distance_features(chain), types_of(chain.sequence)
     torsions = _on_circle(geometry.torsions(geometry.coordinates(chain)))
     residues = [*torsions, np.eye(len(LETTERS))[types], DESCRIPTORS[types] / 5]
-    separations = _squashed(abs(chain.numbers[:, None] - chain.numbers))[..., None]
+    separations = _squashed(np.abs(chain.numbers[:, None] - chain.numbers, dtype=float))[..., None]
     return Features(
         plain.grids,
         np.concatenate(residues, axis=-1, dtype=np.float32),
