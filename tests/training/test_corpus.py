@@ -109,3 +109,10 @@ def test_a_target_is_cut_to_a_native_that_is_one_domain(built, targets, tmp_path
     for name, chain in cut.models.items():
         first = whole.models[name].numbers.tolist().index(chain.numbers[0] + 30)
         np.testing.assert_array_equal(chain.xyz, whole.models[name].xyz[first : first + len(chain)])
+
+
+def test_splits_survive_a_spreadsheet(built, tmp_path):
+    shutil.copytree(built, tmp_path / "saved")
+    rows = "".join(f"{name};{split.title()}\r\n" for name, split in SPLITS.items())
+    (tmp_path / "saved/data/target.csv").write_text(f"My corpus\r\n\r\nTARGET;split\r\n{rows}")
+    assert {one.name: one.split for one in read_targets([str(tmp_path / "saved")], None)} == SPLITS

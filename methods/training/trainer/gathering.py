@@ -5,19 +5,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from harness import datasets
 from harness.build.chains import LibraryChain
 from harness.build.programs import require_programs
 from harness.build.search import Searcher
 from harness.build.spec import Search
 from harness.console import progress, say
-from harness.errors import HarnessError
+from harness.errors import HarnessError, suggest
 from harness.registry import find_registry, load_registry
 from harness.run.selection import select_datasets
 from harness.staging.pool import Source
 from harness.structure import Chain, StructureError, place, read_chain
+from harness.tables.reader import TARGET, read_table
 from trainer.corpus import SPLITS, Target, with_backbones
 
 SHORTEST = 20
@@ -56,8 +55,8 @@ def read_targets(
                 name = f"{entry.name}-{target.name}" if len(entries) > 1 else target.name
                 try:
                     # A growing corpus has a target's files before it lists the target.
-                    if (not splits or target.name in splits) and (only is None or name in only):
-                        found[name] = _read(target, name, splits.get(target.name, ""))
+                    if (not splits or target.name.lower() in splits) and (only is None or name in only):
+                        found[name] = _read(target, name, splits.get(target.name.lower(), ""))
                 except StructureError as error:
                     say(f"{name} is left out: {error}")
                 advance(1)
@@ -92,12 +91,18 @@ def _thinned(target: Target, most: int | None, seed: int) -> Target:
 
 def _own_splits(path: Path) -> dict[str, str]:
     """From the table that ``harness build`` writes."""
-    table = (path if path.is_dir() else path.parent) / "data" / "target.csv"
-    if not table.is_file() or "Split" not in (rows := pd.read_csv(table, dtype=str, na_filter=False)):
+    file = (path if path.is_dir() else path.parent) / "data" / "target.csv"
+    if not file.is_file() or (column := (table := read_table(file, TARGET)).find("split")) is None:
         return {}
-    if unknown := sorted(set(rows["Split"]) - set(SPLITS)):
-        raise HarnessError(f"{table}: a split is named '{unknown[0]}'. Use {', '.join(SPLITS)}.")
-    return dict(zip(rows["Target"], rows["Split"], strict=True))
+    splits: dict[str, str] = {}
+    for row, (name, cell) in enumerate(
+        zip(table.text(table.require(*TARGET)), table.text(column), strict=True)
+    ):
+        if cell.lower() not in SPLITS:
+            raise table.error(row, f"there is no split '{cell}'. {suggest(cell, SPLITS)}")
+        if splits.setdefault(name.lower(), cell.lower()) != cell.lower():
+            raise table.error(row, f"{name} is in two splits. Keep one row.")
+    return splits
 
 
 def _read(target: datasets.Target, name: str, split: str) -> Target:
