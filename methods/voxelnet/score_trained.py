@@ -3,7 +3,7 @@
 import argparse
 
 from boxes import Atoms, Boxes, Encoding
-from trained_weights import LITE, load_trained
+from trained_weights import LITE, credit, load_trained
 from voxel_inference import Predictor
 
 from harness import sdk
@@ -25,7 +25,7 @@ def main() -> None:
             raise ValueError(f"only {len(boxes):,} of its {len(model.chain):,} residues have N, CA and C")
         local = predict(boxes).astype(float)
         by_residue = dict(zip(boxes.numbers.tolist(), local.tolist(), strict=True))
-        return sdk.Score(local.sum() / len(model.target.sequence), by_residue)
+        return sdk.Score(credit(local).sum() / len(model.target.sequence), by_residue)
 
     sdk.run(score)
 

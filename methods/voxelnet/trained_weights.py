@@ -1,8 +1,10 @@
 """Networks that methods/training made: a safetensors file that also holds the architecture."""
 
 import json
+import math
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from boxes import Encoding
 from safetensors import safe_open
@@ -24,3 +26,11 @@ def load_trained(path: Path) -> VoxelNetwork:
     network = VoxelNetwork(Encoding().channels, Architecture(layers, tuple(sizes["dense"])))
     network.load_state_dict(load_file(path))
     return network
+
+
+def credit(probabilities: Any) -> Any:
+    """What residues add to their model's score: the probability with its logit lowered by 1.
+
+    A residue is likely to pass an lDDT of 0.5 long before it is in its place.
+    """
+    return probabilities / (probabilities + math.e * (1 - probabilities))

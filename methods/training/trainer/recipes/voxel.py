@@ -67,7 +67,9 @@ class VoxelRecipe(Recipe):
             dense_boxes(batch, start, min(start + _AT_ONCE, count)) for start in range(0, count, _AT_ONCE)
         )
         local = torch.cat([network(part).float().sigmoid() for part in parts])
-        sums = local.new_zeros(len(batch["lengths"])).index_add_(0, batch["owners"], local)
+        sums = local.new_zeros(len(batch["lengths"])).index_add_(
+            0, batch["owners"], trained_weights.credit(local)
+        )
         return local, sums / batch["lengths"]
 
     def to_bytes(self, network: VoxelNetwork) -> bytes:
