@@ -6,7 +6,6 @@ import subprocess
 import sys
 import textwrap
 import time
-from functools import partial
 from pathlib import Path
 
 import gemmi
@@ -118,8 +117,12 @@ class Benchmark:
         """Start a run in a process group of its own, as a shell would."""
         options = ("--registry", self.save(), "--runtime", runtime, "--out", self.out, *options)
         command = [sys.executable, "-m", "harness", "run", *options]
-        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
-        return subprocess.Popen(command, process_group=0, preexec_fn=heed_ctrl_c)
+
+        def heed_signals():  # a background job ignores the first, and one under nohup the second
+            for number in (signal.SIGINT, signal.SIGHUP):
+                signal.signal(number, signal.SIG_DFL)
+
+        return subprocess.Popen(command, process_group=0, preexec_fn=heed_signals)
 
     def figures(self):
         names = ("summary", "per_target", "scores", "labels")

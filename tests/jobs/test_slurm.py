@@ -122,7 +122,7 @@ def test_a_requeued_job_goes_on_where_it_was(benchmark, cache, gate):
 def test_a_later_run_follows_the_jobs_of_one_that_is_gone(benchmark, cache, gate, harness_here, stop):
     process, starts = stall(benchmark, cache, gate)
     process.send_signal(stop)
-    process.wait()
+    process.wait(60)
     (job,) = queue(cache)
     refusal = harness_here("cache", "prune", "--all", "--older-than", "0", status=2).stderr
     assert "is in use by" in refusal
