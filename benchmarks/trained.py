@@ -38,11 +38,13 @@ def seconds(method: str, chain: Chain, models: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         pool = Path(folder, "pool")
         pool.mkdir()
+        fasta = Path(folder, "target.fasta")  # without it, copies would be taken for a complex
+        fasta.write_text(f">target\n{chain.sequence}\n")
         for number in range(models):
             noise = rng.normal(0, 0.05, chain.xyz.shape).astype(np.float32)
             (pool / f"{number}.pdb").write_bytes(to_pdb(replace(chain, xyz=chain.xyz + noise)))
         command = [sys.executable, "-m", "harness", "score", pool, "--method", method]
-        command += ["--runtime", "local", "--jobs", "1"]
+        command += ["--fasta", fasta, "--runtime", "local", "--jobs", "1"]
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(command, env={**os.environ, "HARNESS_CACHE": folder}, check=True, capture_output=True)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
