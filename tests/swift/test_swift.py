@@ -93,3 +93,14 @@ def test_it_is_the_default_of_the_command_and_the_function(demo, harness_here, t
     assert table.score.tolist() == pytest.approx(direct, abs=1e-5)
     assert api.score(models, fasta=fasta).score.tolist() == table.score.tolist()
     assert pd.read_csv(tmp_path / "local" / "local.csv").score.between(0, 1).all()
+
+
+def test_own_weights_replace_the_bundled_ones(benchmark):
+    """With a last layer of zeros, every residue is worth a half."""
+    with np.load(FOLDER / "swift.npz") as bundled:
+        np.savez(benchmark.folder / "mine.npz", **{**bundled, "head.out": 0 * bundled["head.out"]})
+    benchmark.add_shipped("swift")
+    entry = benchmark.registry["methods"][-1]
+    entry.update(command=[*entry["command"], "--own"], resources={"weights": {"path": "mine.npz"}})
+    benchmark.run()
+    assert benchmark.table("scores").score.tolist() == [0.5] * 12
